@@ -1,0 +1,56 @@
+"""The small network that turns the family's fits into calibrated quantiles."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aitkenwatch.engine.features import KNOTS
+
+Singles = NDArray[np.float32]
+
+PARAMETERS = Path(__file__).with_name("parameters.npz")
+BAND_QUANTILES = (0.05, 0.5, 0.95)
+BEST_QUANTILES = (0.015, 0.03, 0.06, 0.12, 0.5)
+"""For the best level still to come, measured from the best so far."""
+BAND_OUTPUTS = len(BAND_QUANTILES) * len(KNOTS)
+
+
+@dataclass(frozen=True)
+class Network:
+    """A perceptron with ReLU layers and a linear skip from inputs to outputs."""
+
+    weights: list[Singles]
+    biases: list[Singles]
+    skip: Singles
+
+    def activations(self, inputs: Singles) -> list[Singles]:
+        """The inputs, each hidden layer and the outputs."""
+        layers = [inputs]
+        for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
+            layers.append(np.maximum(layers[-1] @ weight + bias, 0))
+        return [*layers, layers[-1] @ self.weights[-1] + self.biases[-1] + inputs @ self.skip]
+
+    @property
+    def arrays(self) -> list[Singles]:
+        return [*self.weights, *self.biases, self.skip]
+
+    @staticmethod
+    def of(arrays: list[Singles]) -> "Network":
+        depth = len(arrays) // 2
+        return Network(arrays[:depth], arrays[depth:-1], arrays[-1])
+
+    def save(self, path: Path) -> None:
+        np.savez(path, *(array.astype(np.float16) for array in self.arrays))
+
+    @staticmethod
+    def load(path: Path) -> "Network":
+        with np.load(path) as stored:
+            return Network.of([stored[name].astype(np.float32) for name in stored.files])
+
+
+@cache
+def shipped_network() -> Network:
+    return Network.load(PARAMETERS)

@@ -10,6 +10,7 @@ from aitkenwatch.calibration.examples import Examples, Singles
 from aitkenwatch.engine.features import KNOTS
 from aitkenwatch.engine.network import BAND_OUTPUTS, BAND_QUANTILES, BEST_QUANTILES, Network
 
+MODAL = 0.0
 HIDDEN = (256, 160, 128)
 _LEVELS = np.concatenate((np.repeat(BAND_QUANTILES, len(KNOTS)), BEST_QUANTILES)).astype(np.float32)
 _ANSWER = np.concatenate((np.tile(np.arange(len(KNOTS)), len(BAND_QUANTILES)), [len(KNOTS)] * len(BEST_QUANTILES)))
@@ -33,6 +34,8 @@ def _gradients(network: Network, batch: Examples, rng: Generator, jitter: float)
     *layers, outputs = network.activations(inputs)
     miss = outputs - batch.answers[:, _ANSWER]
     slope = np.where(np.isnan(miss), 0, (miss > 0) - _LEVELS) * (_WEIGHT / len(batch))
+    if MODAL:
+        slope[:, _MEDIANS] *= (0.5 + MODAL) / (np.abs(np.nan_to_num(miss[:, _MEDIANS])) + MODAL)
     gradient = last = slope.astype(np.float32)
     weights, biases = [], []
     for layer, weight in zip(layers[::-1], network.weights[::-1], strict=True):

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from aitkenwatch.engine.features import KNOTS
+from aitkenwatch.aitken.family import Floats
+from aitkenwatch.engine.features import KNOTS, Situation
 
 Singles = NDArray[np.float32]
 
@@ -16,6 +17,8 @@ BAND_QUANTILES = (0.05, 0.5, 0.95)
 BEST_QUANTILES = (0.015, 0.03, 0.06, 0.12, 0.5)
 """For the best level still to come, measured from the best so far."""
 BAND_OUTPUTS = len(BAND_QUANTILES) * len(KNOTS)
+WIDENING = 1.1
+"""Tuned: on repositories that were not used for fitting, the band needs this to cover 90%."""
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,15 @@ class Network:
 @cache
 def shipped_network() -> Network:
     return Network.load(PARAMETERS)
+
+
+def predict(situation: Situation) -> tuple[Floats, Floats]:
+    """Low, middle and high heights at the knots, and the quantiles of the best height still to come."""
+    outputs = shipped_network().activations(situation.inputs.astype(np.float32))[-1]
+    changes = situation.scale * np.sinh(np.clip(outputs, -9, 9).astype(np.float64))
+    band = np.sort(changes[:BAND_OUTPUTS].reshape(len(BAND_QUANTILES), -1), axis=0)
+    band = band[1] + WIDENING * (band - band[1])
+    stages = situation.stages
+    # The curve starts from the smoothed level, whatever the network makes of the present.
+    band[:, 0] -= band[1, 0]
+    return stages.level + band, stages.height(situation.best) + np.sort(changes[BAND_OUTPUTS:])

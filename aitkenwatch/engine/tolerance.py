@@ -1,0 +1,43 @@
+"""The gain that is not worth waiting for."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A share of the current value, an absolute amount, or neither, which means `auto`."""
+
+    share: float | None = None
+    amount: float | None = None
+
+    @staticmethod
+    def parse(given: "str | float | Tolerance") -> "Tolerance":
+        if isinstance(given, Tolerance):
+            return given
+        text = str(given).strip().lower()
+        if text == "auto":
+            return Tolerance()
+        try:
+            number = float(text.removesuffix("%"))
+        except ValueError:
+            number = math.nan
+        if not 0 < number < math.inf:
+            raise ValueError(f"tolerance must be auto, a share such as 1%, or a positive amount, not {given!r}")
+        return Tolerance(share=number / 100) if text.endswith("%") else Tolerance(amount=number)
+
+    @property
+    def auto(self) -> bool:
+        return self.share is None and self.amount is None
+
+    def absolute(self, current: float, gained: float) -> float:
+        if self.amount is not None:
+            return self.amount
+        if self.share is not None:
+            return self.share * abs(current)
+        return min(0.01 * abs(current), 0.02 * max(gained, 0.0))
+
+    def __str__(self) -> str:
+        if self.share is not None:
+            return f"{100 * self.share:g}%"
+        return "auto" if self.amount is None else f"{self.amount:g}"

@@ -1,0 +1,89 @@
+"""What all line-by-line formats share: whole lines, the unterminated last one, and holes."""
+
+import codecs
+import copy
+import os
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from aitkenwatch.logs.formats.reader import BATCH_BYTES, Reader
+from aitkenwatch.logs.options import MAX_LINE_BYTES, LogError, ReadOptions
+from aitkenwatch.logs.track import Log
+
+
+class LineParser(ABC):
+    """Its state must be cheap to deep-copy: an unterminated line is parsed by a copy."""
+
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        self.path, self.options = path, options
+        self.rows_read = 0
+        self.bad_lines = 0
+        self.declined: str | None = None
+
+    @abstractmethod
+    def parse(self, block: bytes, log: Log) -> None:
+        """Add whole lines, the last of which ends in a line break."""
+
+    def parse_unfinished(self, line: bytes, log: Log) -> None:
+        self.parse(line + b"\n", log)
+
+    def why_empty(self) -> str | None:
+        """What a user could do about a file that has given no series."""
+        return None
+
+
+class LineReader(Reader):
+    parser_class: type[LineParser]
+
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        self._parser = self.parser_class(path, options)
+        self._settled = self.log
+
+    def read(self, descriptor: int, offset: int, end: int) -> int:
+        self.log = self._settled
+        for size in (BATCH_BYTES if offset else 1 << 16, MAX_LINE_BYTES):
+            data = os.pread(descriptor, min(size, end - offset), offset)
+            if whole := max(data.rfind(b"\n"), data.rfind(b"\r")) + 1:
+                break
+            if len(data) < size:
+                return offset
+        else:
+            if data.strip(b"\0"):
+                raise LogError(f"has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit")
+            return offset
+        block = data[:whole].removeprefix(codecs.BOM_UTF8)
+        if (hole := data.find(b"\0", 0, whole)) >= 0:
+            if not offset and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise LogError("is UTF-16 text; save it as UTF-8")
+            # Zeros stand where data has not landed, so the lines that they touch cannot be trusted.
+            self.damage.append(offset + hole)
+            block = b"".join(line for line in block.splitlines(keepends=True) if b"\0" not in line)
+        bad_lines = self._parser.bad_lines
+        if block:
+            self._parser.parse(block, self.log)
+        if self._parser.bad_lines > bad_lines:
+            self.damage.append(offset)
+        self.declined = self._parser.declined
+        return offset + whole
+
+    def why_empty(self) -> str | None:
+        return self.declined or self._parser.why_empty()
+
+    def read_unfinished(self, descriptor: int, offset: int, end: int) -> bool:
+        line = os.pread(descriptor, min(end - offset, MAX_LINE_BYTES), offset).removeprefix(codecs.BOM_UTF8)
+        if b"\0" in line or not line.strip():
+            return False
+        settled = self._settled
+        counts = {key: track.count for key, track in settled.tracks.items()}
+        tracks = {key: track.head(track.count) for key, track in settled.tracks.items()}
+        log = Log(tracks, replace(settled.facts), settled=counts)
+        copy.deepcopy(self._parser).parse_unfinished(line, log)
+        # A number cut short could be an earlier step, which would pass for a restart.
+        for key, count in counts.items():
+            if key in tracks and tracks[key].count > count:
+                step = tracks[key].points().step
+                if step[count] < step[count - 1]:
+                    return False
+        self.log = log
+        return True

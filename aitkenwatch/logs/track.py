@@ -1,0 +1,116 @@
+"""What one file has logged, in the order in which it was written."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aitkenwatch.logs.options import MAX_SERIES, LogError
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Unit = Literal["step", "epoch", "row"]
+
+
+class Points(NamedTuple):
+    step: Floats
+    value: Floats
+    wall: Floats | None = None
+    row: Floats | None = None
+    """The place in a text file, which orders points where there is no wall time."""
+    epoch: Floats | None = None
+
+    def take(self, which: slice | Indices | NDArray[np.bool_]) -> "Points":
+        return Points._make(None if column is None else column[which] for column in self)
+
+
+NO_POINTS = Points(np.empty(0), np.empty(0))
+
+
+def is_rising(step: Floats) -> bool:
+    return bool((step[1:] > step[:-1]).all())
+
+
+class Track:
+    """One metric's points. Appending costs what is appended, and never changes a point handed out earlier."""
+
+    __slots__ = ("_pending", "_store", "_stored", "count", "rising")
+
+    def __init__(self) -> None:
+        self._store = NO_POINTS
+        self._stored = self.count = 0
+        self._pending: list[Points] = []
+        self.rising = True
+
+    def append(self, points: Points, rising: bool | None = None) -> None:
+        """Add at least one point. Give `rising` where it is already known whether their steps rise."""
+        if self.rising:
+            self.rising = is_rising(points.step) if rising is None else rising
+            if self.count:
+                last = self._pending[-1].step[-1] if self._pending else self._store.step[self._stored - 1]
+                self.rising &= bool(points.step[0] > last)
+        if self.count:
+            self._pending.append(points)
+        else:
+            self._store, self._stored = points, len(points.step)
+        self.count += len(points.step)
+
+    def _merged(self, index: int) -> Floats | None:
+        column, parts = self._store[index], [points[index] for points in self._pending]
+        if column is None and all(part is None for part in parts):
+            return None
+        if column is None or len(column) < self.count:
+            grown = np.empty(self.count + self.count // 4)
+            grown[: self._stored] = np.nan if column is None else column[: self._stored]
+            column = grown
+        start = self._stored
+        for points, part in zip(self._pending, parts, strict=True):
+            column[start : start + len(points.step)] = np.nan if part is None else part
+            start += len(points.step)
+        return column
+
+    def points(self) -> Points:
+        if self._pending:
+            self._store = Points._make(map(self._merged, range(len(Points._fields))))
+            self._stored, self._pending = self.count, []
+        return self._store if len(self._store.step) == self.count else self._store.take(slice(self.count))
+
+    def head(self, count: int) -> "Track":
+        """A track of the first points alone. It has no spare room, so appending to it copies them."""
+        shorter = Track()
+        shorter.append(self.points().take(slice(count)), True if self.rising else None)
+        return shorter
+
+
+@dataclass
+class Facts:
+    """What a log or a config says about the run as a whole."""
+
+    steps: float | None = None
+    epochs: float | None = None
+    last_step: float | None = None
+    """The plan as the last step that will be logged, where `steps` is a count."""
+    schedule: str | None = None
+    finished: bool = False
+
+    def overlaid(self, other: "Facts") -> "Facts":
+        return Facts(**{name: value or getattr(self, name) for name, value in vars(other).items()})
+
+
+@dataclass(eq=False)
+class Log:
+    tracks: dict[tuple[str, Unit], Track] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
+    label: str = ""
+    """Tells apart the runs of a file that holds several."""
+    settled: dict[tuple[str, Unit], int] | None = None
+    """While an unterminated last line is counted: each track's length without it."""
+
+    def add(self, name: str, unit: Unit, points: Points, rising: bool | None = None) -> None:
+        track = self.tracks.get((name, unit))
+        if track is None:
+            if len(self.tracks) >= MAX_SERIES:
+                raise LogError(f"has more than {MAX_SERIES:,} series, which is the limit")
+            track = self.tracks[name, unit] = Track()
+        track.append(points, rising)

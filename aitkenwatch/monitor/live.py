@@ -1,0 +1,122 @@
+"""The loop that keeps a tracker current while costing the machine little."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from aitkenwatch.monitor.settings import Settings
+from aitkenwatch.monitor.status import State
+from aitkenwatch.monitor.tracker import Tracker
+
+if TYPE_CHECKING:
+    from aitkenwatch.monitor.notifications import Notifications
+
+POLL_SECONDS = 2.0
+LONGEST_POLL_SECONDS = 20.0
+QUICK_POLL_SECONDS = 0.1
+"""For growing files, when there are no file events to rely on."""
+POLLING_SHARE = 0.0008
+WORKING_SHARE = 0.025
+"""Shares of a core. Past these, polls and updates come less often."""
+BURST_SECONDS = 0.1
+LONGEST_REST_SECONDS = 5.0
+SLICE_SECONDS = 0.08
+MOST_WATCHED_FOLDERS = 16
+
+
+class Monitor:
+    """Run `run` on one thread; `wake`, `stop` and `focus` may be used from any other."""
+
+    def __init__(self, paths: Iterable[str], settings: Settings) -> None:
+        self.tracker = Tracker(paths, settings)
+        self.focus: str | None = None
+        """The run that someone is looking at, which is kept current however busy the rest are."""
+        self._woken = threading.Event()
+        self._stopped = False
+        self._notifications: Notifications | None = None
+        self._next_poll = 0.0
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self.wake()
+
+    def _growing_files(self) -> set[str]:
+        runs, workspace = self.tracker.snapshot.runs, self.tracker.workspace
+        growing = [key for key, status in runs.items() if status.grew and status.state is State.RUNNING]
+        return {path for key in growing for path in workspace.files_of(key)}
+
+    def _wanted_watches(self) -> set[tuple[str, bool]]:
+        """A watch on everything below a folder would also cover any data set or environment that it holds."""
+        workspace = self.tracker.workspace
+        wanted = {(root, True) for root in workspace.roots if workspace.is_tidy(root)}
+        if len(wanted) == len(workspace.roots) <= MOST_WATCHED_FOLDERS:
+            return wanted
+        live = sorted((it for it in self.tracker.snapshot.runs.values() if not it.state.over), key=lambda it: it.key)
+        folders = [os.path.dirname(path) for it in live[-MOST_WATCHED_FOLDERS:] for path in workspace.files_of(it.key)]
+        folders += filter(os.path.isdir, workspace.roots[:MOST_WATCHED_FOLDERS])
+        return {(folder, False) for folder in folders}
+
+    def _poll(self) -> None:
+        if self._notifications is None:
+            # Imported here so that the first screen does not wait for it.
+            from aitkenwatch.monitor.notifications import Notifications
+
+            self._notifications = Notifications(self.wake)
+        self._notifications.watch(self._wanted_watches())
+        began = time.thread_time()
+        self.tracker.workspace.check()
+        stretched = min(max(POLL_SECONDS, (time.thread_time() - began) / POLLING_SHARE), LONGEST_POLL_SECONDS)
+        if not self._notifications.working:
+            stretched = max(POLL_SECONDS, stretched / 10)
+        self._next_poll = time.monotonic() + (self.tracker.settings.poll_seconds or stretched)
+
+    def _look(self, resting: bool) -> tuple[bool, float]:
+        """Look for changes. Returns whether everything was polled, and how long may pass before the next look."""
+        workspace, notifications = self.tracker.workspace, self._notifications
+        if resting:
+            workspace.check(set(workspace.files_of(self.focus or "")))
+            return False, 0.0
+        hints, growing = notifications.take() if notifications else set(), self._growing_files()
+        polled = time.monotonic() >= self._next_poll
+        if polled:
+            self._poll()
+        else:
+            workspace.check(hints | growing)
+        quick = POLL_SECONDS if self._notifications and self._notifications.working else QUICK_POLL_SECONDS
+        return polled, min(self._next_poll - time.monotonic(), quick if growing else LONGEST_POLL_SECONDS)
+
+    def run(self, on_turn: Callable[[bool], None]) -> None:
+        """Until stopped, call `on_turn` after each piece of work, with whether the snapshot is new."""
+        try:
+            while not self._stopped and self.tracker.snapshot.loading:
+                on_turn(self.tracker.advance(SLICE_SECONDS * (1 + len(self.tracker.snapshot.runs) / 300)))
+            self._follow(on_turn)
+        finally:
+            if self._notifications is not None:
+                self._notifications.close()
+
+    def _follow(self, on_turn: Callable[[bool], None]) -> None:
+        rest_until = 0.0
+        while not self._stopped:
+            self._woken.clear()
+            began, cpu = time.monotonic(), time.thread_time()
+            resting = began < rest_until
+            polled, wait = self._look(resting)
+            on_turn(self.tracker.advance(4 * SLICE_SECONDS, polled))
+            while self.tracker.busy and not self._stopped:
+                on_turn(self.tracker.advance(4 * SLICE_SECONDS))
+            if not resting:
+                owed = max(rest_until, began - BURST_SECONDS / WORKING_SHARE) + (time.thread_time() - cpu) / WORKING_SHARE
+                rest_until = min(owed, time.monotonic() + LONGEST_REST_SECONDS)
+            if (rest := rest_until - time.monotonic()) > 0:
+                # Events must not cut a rest short, and a storm of them must still be noticed.
+                if self._notifications is not None:
+                    self._notifications.shelter()
+                time.sleep(min(rest, QUICK_POLL_SECONDS))
+            elif not resting:
+                self._woken.wait(max(wait, 0.0))

@@ -1,0 +1,130 @@
+"""Chooses what a run is judged by, and lines its other series up on that axis for the engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from aitkenwatch.engine import MIN_POINTS, Curve, Forecast, Verdict, forecast
+from aitkenwatch.logs import Run, Series
+from aitkenwatch.logs.names import Kind, is_share, words
+from aitkenwatch.logs.track import Floats
+from aitkenwatch.monitor.settings import Settings
+
+FRESH_POINTS = 5
+FRESH_SHARE = 0.02
+"""After a resume, a stop waits for this many points of the metric and this share of the run."""
+_MOST_RATE_POINTS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    series: Series
+    curve: Curve
+    train: Curve | None
+    score: Curve | None
+    total_steps: float | None
+    mode: Literal["min", "max"]
+    schedule: str | None
+    settings: Settings
+    standing_veto: str | None
+    resumed_at: float | None
+    provisional: tuple[int, int]
+    """How many of the last points of `curve` and of `train` come from a line that may not be complete."""
+
+    def _veto(self, curve: Curve) -> str | None:
+        if self.standing_veto or self.resumed_at is None or not len(curve) or curve.step[-1] < self.resumed_at:
+            return self.standing_veto
+        fresh = len(curve) - int(curve.step.searchsorted(self.resumed_at))
+        return "the run has just resumed" if fresh < max(FRESH_POINTS, FRESH_SHARE * len(curve)) else None
+
+    def _forecast(self, curve: Curve, train: Curve | None, score: Curve | None, history: Sequence[Curve]) -> Forecast:
+        settings, veto = self.settings, self._veto(curve)
+        if self.resumed_at is not None and len(curve) and curve is self.curve and curve.step[-1] < self.resumed_at:
+            veto = veto or "the run has just resumed"
+        return forecast(
+            curve.loss, curve.step, curve.lr, self.total_steps, settings.tolerance, settings.target,
+            role="validation" if self.series.role == "validation" else "train", train=train, history=history,
+            mode=self.mode, stage=settings.stage, schedule=self.schedule, score=score,
+            ceiling=100.0 if is_share(self.series.name) else None, veto=veto,
+        )  # fmt: skip
+
+    def forecast(self, history: Sequence[Curve] = ()) -> Forecast:
+        result = self._forecast(self.curve, self.train, self.score, history)
+        if result.stop and any(self.provisional):
+            curve = self.curve[: len(self.curve) - self.provisional[0]]
+            train = self.train and self.train[: len(self.train) - self.provisional[1]]
+            if (settled := self._forecast(curve, train, self.score, history)).verdict is not result.verdict:
+                return settled
+        if self.standing_veto and result.verdict is Verdict.PLATEAU and self.standing_veto not in result.reason:
+            return replace(result, reason=f"{result.reason[:-1]}; {self.standing_veto}.")
+        return result
+
+    def forecast_at(self, step: float, history: Sequence[Curve] = ()) -> Forecast:
+        """The forecast as it would have been made at an earlier step."""
+        train, score = (None if other is None else other.until(step) for other in (self.train, self.score))
+        return self._forecast(self.curve.until(step), train, score, history)
+
+
+def _counted(series: Series, scale: float = 1.0) -> tuple[Floats, Floats]:
+    step = series.step if scale == 1 else series.step * scale
+    if series.abandoned is None:
+        return step, series.value
+    return np.delete(step, series.abandoned), np.delete(series.value, series.abandoned)
+
+
+def _curve(run: Run, series: Series, onto: Series, rate: Series | None = None) -> Curve:
+    step, value = _counted(series, run.scale(series, onto))
+    if series.kind is Kind.LOSS and len(value) and value[-1] == 0 and (gradient := run.best(Kind.GRADIENT)):
+        # Hugging Face logs a loss of 0 for a stretch in which every loss was NaN; the gradient norm tells.
+        broken = gradient.step[~np.isfinite(gradient.value)]
+        value = np.where((value == 0) & np.isin(step, broken), np.nan, value)
+    rate_step, rate_value = _counted(rate, run.scale(rate, onto)) if rate else (step[:0], value[:0])
+    if not len(rate_step):
+        return Curve(value, step)
+    if len(rate_step) == len(step) and rate_step[-1] == step[-1]:
+        return Curve(value, step, rate_value)
+    thinned = slice((len(rate_step) - 1) % (every := len(rate_step) // _MOST_RATE_POINTS + 1), None, every)
+    return Curve(value, step, np.interp(step, rate_step[thinned], rate_value[thinned]))
+
+
+def _rate(run: Run) -> Series | None:
+    rates = [series for series in run.series.values() if series.kind is Kind.RATE]
+    # Of several parameter groups, a bias group may start high and fall while the others warm up.
+    return min(rates, key=lambda it: (-len(it).bit_length(), it.value[0] > it.value[min(len(it) - 1, 2)]), default=None)
+
+
+def _standing_veto(run: Run, series: Series) -> str | None:
+    if series.kind is Kind.LOSS and (family := run.progress_blind):
+        better = f"try --metric {run.reward.name}" if run.reward else "watch the reward or a quality score instead"
+        return f"a {family} loss measures no progress ({better})"
+    if series.role != "validation" and series.kind is Kind.LOSS and (validation := run.validation_loss):
+        return f"training loss decides nothing while {validation.name} has under {MIN_POINTS} usable points"
+    return None
+
+
+def subject_of(run: Run, settings: Settings) -> Subject | None:
+    """None when the run has no series to judge, or not the one that was asked for."""
+    series = run.find(settings.metric) if settings.metric else run.metric
+    if series is None:
+        return None
+    rises = series.kind is Kind.SCORE or not {"reward", "accuracy", "acc"}.isdisjoint(words(series.name)[:2])
+    mode = settings.mode or ("max" if rises and series.kind is not Kind.LOSS else "min")
+    training, score = run.training_loss, None if settings.metric else run.best(Kind.SCORE, "validation")
+    # The training loss is evidence for a validation curve, and its NaN ends any run.
+    beside = training if training is not series and (series.role == "validation" or mode == "max") else None
+    resumed_at = run.resumed_at * run.scale(training, series) if run.resumed_at is not None and training else None
+    return Subject(
+        series,
+        _curve(run, series, series, _rate(run)),
+        _curve(run, beside, series) if beside else None,
+        _curve(run, score, series) if score and score is not series else None,
+        settings.total_steps if settings.total_steps is not None else run.plan_for(series),
+        mode,
+        run.facts.schedule,
+        settings,
+        None if settings.metric else _standing_veto(run, series),
+        resumed_at,
+        (series.provisional, beside.provisional if beside else 0),
+    )

@@ -30,7 +30,7 @@ def config_paths(group: Group, finder: Finder) -> list[str]:
     paths = []
     for folder in sorted(folders):
         for name in finder.configs_in(folder):
-            if name == f"{group.stem}.plan.json" or not (group.shares_folder or ".plan." in name):
+            if name == f"{group.stem or 'events'}.plan.json" or not (group.shares_folder or ".plan." in name):
                 paths.append(f"{folder}/{name}")
     if group.copies[0][0].tail.format is formats.MLFLOW_METRIC:
         paths.append(f"{group.folder}/params")

@@ -191,7 +191,7 @@ def is_log(tail: Tail, log: Log, metric: str | None) -> bool:
         return True
     wanted = (metric or "").casefold()
     return any(
-        name.casefold() == wanted or (is_curve(name) and (unit != "row" or track.count > 2 or tail.format is formats.TABLE))
+        name.casefold() == wanted or (is_curve(name) and (tail.format is not formats.TEXT or track.count > 1 + (unit == "row")))
         for (name, unit), track in log.tracks.items()
     )
 

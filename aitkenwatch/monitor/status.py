@@ -1,7 +1,7 @@
 """What the monitor publishes. Nothing in a snapshot changes afterwards."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from aitkenwatch.engine import Curve, Forecast
@@ -47,7 +47,7 @@ class RunStatus:
 
     @property
     def step(self) -> float | None:
-        return float(self.subject.series.step[-1]) if self.subject else None
+        return float(self.subject.curve.step[-1]) if self.subject and len(self.subject.curve) else None
 
     @property
     def total_steps(self) -> float | None:
@@ -56,6 +56,13 @@ class RunStatus:
     @property
     def should_stop(self) -> bool:
         return self.state is State.RUNNING and self.forecast.stop
+
+    def as_of(self, step: float) -> "RunStatus":
+        """The run as it stood at an earlier step."""
+        if self.subject is None or self.step is None or step >= self.step:
+            return self
+        subject = self.subject.until(step)
+        return replace(self, state=State.RUNNING, subject=subject, forecast=subject.forecast(self.history))
 
     def _seconds(self, steps: float | None) -> float | None:
         if steps is None or self.seconds_per_step is None or self.state.over:

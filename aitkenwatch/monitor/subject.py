@@ -34,15 +34,13 @@ class Subject:
     """How many of the last points of `curve` and of `train` come from a line that may not be complete."""
 
     def _veto(self, curve: Curve) -> str | None:
-        if self.standing_veto or self.resumed_at is None or not len(curve) or curve.step[-1] < self.resumed_at:
+        if self.standing_veto or self.resumed_at is None:
             return self.standing_veto
         fresh = len(curve) - int(curve.step.searchsorted(self.resumed_at))
         return "the run has just resumed" if fresh < max(FRESH_POINTS, FRESH_SHARE * len(curve)) else None
 
     def _forecast(self, curve: Curve, train: Curve | None, score: Curve | None, history: Sequence[Curve]) -> Forecast:
         settings, veto = self.settings, self._veto(curve)
-        if self.resumed_at is not None and len(curve) and curve is self.curve and curve.step[-1] < self.resumed_at:
-            veto = veto or "the run has just resumed"
         return forecast(
             curve.loss, curve.step, curve.lr, self.total_steps, settings.tolerance, settings.target,
             role="validation" if self.series.role == "validation" else "train", train=train, history=history,
@@ -61,10 +59,15 @@ class Subject:
             return replace(result, reason=f"{result.reason[:-1]}; {self.standing_veto}.")
         return result
 
+    def until(self, step: float) -> "Subject":
+        train, score = (None if other is None else other.until(step) for other in (self.train, self.score))
+        resumed_at = self.resumed_at if self.resumed_at is not None and self.resumed_at <= step else None
+        curve = self.curve.until(step)
+        return replace(self, curve=curve, train=train, score=score, resumed_at=resumed_at, provisional=(0, 0))
+
     def forecast_at(self, step: float, history: Sequence[Curve] = ()) -> Forecast:
         """The forecast as it would have been made at an earlier step."""
-        train, score = (None if other is None else other.until(step) for other in (self.train, self.score))
-        return self._forecast(self.curve.until(step), train, score, history)
+        return self.until(step).forecast(history)
 
 
 def _counted(series: Series, scale: float = 1.0) -> tuple[Floats, Floats]:

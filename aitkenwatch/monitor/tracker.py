@@ -4,11 +4,10 @@ import math
 import os
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from aitkenwatch.engine import Forecast, Verdict
+from aitkenwatch.engine import Curve, Forecast, Verdict
 from aitkenwatch.logs import Run, Workspace
-from aitkenwatch.logs.discovery import require_existing
 from aitkenwatch.logs.names import Kind
 from aitkenwatch.monitor.activity import Activity, reached_plan
 from aitkenwatch.monitor.history import History
@@ -72,9 +71,9 @@ class Tracker:
         result = subject.forecast(history)
         return RunStatus(key, run, watched.state, subject, result, history, pace or None, watched.activity.grew, tuple(problems))
 
-    def history_of(self, status: RunStatus) -> RunStatus:
-        """The status with the runs beside it as history, even if it is over."""
-        return replace(status, history=self._history.beside(status.key, status.metric or ""))
+    def history_for(self, status: RunStatus) -> tuple[Curve, ...]:
+        """The finished runs beside a run, even if it is over itself."""
+        return self._history.beside(status.key, status.metric or "")
 
     @staticmethod
     def _looks_ahead(watched: _Watched, subject: Subject | None) -> bool:
@@ -132,7 +131,6 @@ class Tracker:
 
 
 def read_once(paths: list[str], settings: Settings) -> Tracker:
-    require_existing(paths)
     tracker = Tracker(paths, settings, once=True)
     tracker.advance()
     return tracker

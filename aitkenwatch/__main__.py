@@ -1,0 +1,5 @@
+import sys
+
+from aitkenwatch.cli import main
+
+sys.exit(main())

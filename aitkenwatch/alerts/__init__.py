@@ -1,0 +1,1 @@
+"""From snapshots to events, and from events to commands, stop files, notifications and metrics."""

@@ -1,0 +1,152 @@
+"""The three ways in which an alert leaves the process. Each raises ActionError with what went wrong."""
+
+import contextlib
+import json
+import logging
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+from importlib import import_module
+from types import ModuleType
+
+from aitkenwatch.alerts.ledger import Alert
+from aitkenwatch.views.document import counted, run_document
+from aitkenwatch.views.summary import stop_message
+from aitkenwatch.views.words import plain
+
+RETRY_SECONDS = (1, 5, 30)
+
+
+class ActionError(Exception):
+    pass
+
+
+def import_extra(module: str, extra: str, flag: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ActionError(f'{flag} needs the {extra} extra: in your aitkenwatch clone, run pip install ".[{extra}]"') from None
+
+
+def headline(alert: Alert) -> str:
+    status = alert.status
+    if alert.trigger == status.state:
+        return plain(f"{status.run.name} is {status.state} at step {counted(status.step)}.")
+    return stop_message(status)
+
+
+class Command:
+    """The user's shell command. Text from logs reaches it only in the environment and on standard input."""
+
+    def __init__(self, command: str, timeout_seconds: float) -> None:
+        self._command, self._timeout_seconds = command, timeout_seconds
+        self._running: set[subprocess.Popen[bytes]] = set()
+
+    def describe(self, alert: Alert) -> str:
+        return "run the --exec command"
+
+    @staticmethod
+    def _environment(alert: Alert) -> dict[str, str]:
+        run = run_document(alert.status)
+        fields = {name: run[name] for name in ("name", "verdict", "reason", "state", "metric", "step", "total_steps", "current")}
+        fields |= {"path": alert.status.key, "folder": alert.status.run.folder, "event": alert.trigger}
+        fields["final"] = run["final"] and run["final"]["value"]
+        return {
+            f"AITKENWATCH_RUN_{name.upper()}": "" if value is None else str(value).replace("\0", "")[:10_000]
+            for name, value in fields.items()
+        }
+
+    def fire(self, alert: Alert) -> None:
+        # Files in place of pipes: a command that leaves a child behind cannot keep us waiting on them.
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
+            given.write(alert.event.json().encode() + b"\n")
+            given.seek(0)
+            process = subprocess.Popen(
+                self._command, shell=True, stdin=given, stdout=said, stderr=said, start_new_session=True,
+                env=os.environ | self._environment(alert),
+            )  # fmt: skip
+            self._running.add(process)
+            try:
+                code = process.wait(self._timeout_seconds)
+            except subprocess.TimeoutExpired:
+                self._kill(process)
+                raise ActionError(f"it was killed after {self._timeout_seconds:g} s (see --exec-timeout)") from None
+            finally:
+                self._running.discard(process)
+            if code:
+                said.seek(max(said.seek(0, os.SEEK_END) - 2000, 0))
+                raise ActionError(f"it exited with {code}: {said.read().decode(errors='replace').strip()}".strip(": "))
+
+    @staticmethod
+    def _kill(process: "subprocess.Popen[bytes]") -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    def close(self) -> None:
+        for process in list(self._running):
+            self._kill(process)
+
+
+class StopFile:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def describe(self, alert: Alert) -> str:
+        return f"write {os.path.join(alert.status.run.folder, self._name)}"
+
+    def fire(self, alert: Alert) -> None:
+        status = alert.status
+        path = os.path.join(status.run.folder, self._name)
+        if status.run.shares_folder:
+            raise ActionError("several runs share that folder, and the file could stop the wrong one")
+        if os.path.lexists(path):
+            raise ActionError("it is already there, and was left as it is")
+        content = {"step": counted(status.step), "verdict": alert.trigger, "reason": status.forecast.reason}
+        descriptor, draft = tempfile.mkstemp(prefix=".aitkenwatch-", dir=status.run.folder)
+        try:
+            with open(descriptor, "w", encoding="ascii") as file:
+                file.write(json.dumps(content) + "\n")
+            os.chmod(draft, 0o644)
+            os.replace(draft, path)
+        except OSError:
+            os.unlink(draft)
+            raise
+
+    def close(self) -> None:
+        """Nothing is left open."""
+
+
+class Notification:
+    """One Apprise URL. It holds a secret, so it is known to the user by its number alone."""
+
+    def __init__(self, url: str, number: int) -> None:
+        apprise = import_extra("apprise", "notify", "--notify")
+        # Apprise's log messages, and those of the HTTP library under it, quote the URL.
+        for name in ("apprise", "urllib3"):
+            logging.getLogger(name).addHandler(logging.NullHandler())
+            logging.getLogger(name).propagate = False
+        self._number, self._closed = number, threading.Event()
+        self._service, self._plain_text = apprise.Apprise(), apprise.NotifyFormat.TEXT
+        # Apprise calls a plain webhook json://.
+        webhook = url.replace("http", "json", 1) if url.startswith(("http://", "https://")) else url
+        if not (self._service.add(url) or self._service.add(webhook)):
+            raise ActionError(f"--notify URL number {number} is not one that Apprise understands")
+
+    def describe(self, alert: Alert) -> str:
+        return f"notify URL number {self._number}"
+
+    def fire(self, alert: Alert) -> None:
+        # A run named @everyone or <!channel> must not page a whole chat.
+        body = headline(alert).replace("@", "@\N{ZERO WIDTH SPACE}").replace("<", "<\N{ZERO WIDTH SPACE}")
+        for pause in (0, *RETRY_SECONDS):
+            if self._closed.wait(pause):
+                break
+            if self._service.notify(body, title=f"aitkenwatch: {alert.trigger}", body_format=self._plain_text):
+                return
+        raise ActionError("it could not be delivered")
+
+    def close(self) -> None:
+        self._closed.set()

@@ -1,0 +1,130 @@
+"""Remembers what has been announced, so that an alert fires once and again only after a real recovery."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Literal
+
+from aitkenwatch.engine import Verdict
+from aitkenwatch.logs import Problem
+from aitkenwatch.monitor import RunStatus, Snapshot, State
+from aitkenwatch.views.document import dumps, run_document
+
+STOPS = frozenset(verdict.value for verdict in Verdict if verdict.stop)
+TRIGGERS = (*Verdict, *(state for state in State if state is not State.RUNNING))
+RECOVERY = (8, 0.1)
+CHANGE = (2, 0.02)
+"""Points, and the share of the run, for which a verdict must hold to undo a stop, or to replace another."""
+LAST_STRETCH = 0.9
+"""Past this share of the plan the final save is worth more than what stopping a converged run would spare."""
+REMEMBERED_SECONDS = 3600.0
+"""How long a run that has vanished is remembered, in case its disk comes back."""
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: Literal["found", "verdict", "state", "problem", "action"]
+    status: RunStatus | None = None
+    message: str | None = None
+    time: float = field(default_factory=time.time)
+
+    def json(self) -> str:
+        fields = {"time": round(self.time, 3), "event": self.kind, "run": self.status and run_document(self.status)}
+        return dumps(fields if self.message is None else fields | {"message": self.message})
+
+
+@dataclass(frozen=True)
+class Alert:
+    """Something that actions may fire on: `trigger` is a verdict or a state."""
+
+    trigger: str
+    status: RunStatus
+
+    @property
+    def event(self) -> Event:
+        return Event("state" if self.trigger == self.status.state else "verdict", self.status)
+
+
+@dataclass
+class _Memory:
+    verdict: Verdict
+    state: State
+    problems: tuple[str, ...] = ()
+    differs_since: int | None = None
+    """The number of points at which the verdict came to differ from the one announced."""
+    announced_stops: set[Verdict] = field(default_factory=set)
+    fired: set[Verdict] = field(default_factory=set)
+    resumed_at: float | None = None
+    vanished: float | None = None
+
+
+def _points(status: RunStatus) -> int:
+    return len(status.subject.curve) if status.subject else 0
+
+
+def _may_fire(status: RunStatus) -> bool:
+    if not status.grew or status.state is not State.RUNNING:
+        return False
+    plan, step = status.total_steps, status.step
+    return not (status.forecast.verdict is Verdict.CONVERGED and plan and step and LAST_STRETCH * plan <= step <= plan)
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self._memories: dict[str, _Memory] = {}
+        self._seen = Snapshot()
+
+    def _verdict_changed(self, memory: _Memory, status: RunStatus) -> bool:
+        verdict, points = status.forecast.verdict, _points(status)
+        restarted = status.run.resumed_at != memory.resumed_at or points < (memory.differs_since or 0)
+        memory.resumed_at = status.run.resumed_at
+        if verdict is memory.verdict or verdict in memory.announced_stops:
+            memory.differs_since = None
+            return False
+        if not verdict.stop:
+            memory.differs_since = points if memory.differs_since is None else memory.differs_since
+            least, share = RECOVERY if memory.verdict.stop else CHANGE
+            afresh = restarted or Verdict.TOO_EARLY in (verdict, memory.verdict)
+            if not afresh and points - memory.differs_since < max(least, share * points):
+                return False
+            memory.announced_stops.clear()
+            memory.fired.clear()
+        memory.verdict, memory.differs_since = verdict, None
+        return True
+
+    def _follow(self, status: RunStatus, events: list[Event], alerts: list[Alert]) -> None:
+        verdict, memory = status.forecast.verdict, self._memories.get(status.key)
+        if memory is None:
+            memory = self._memories[status.key] = _Memory(verdict, status.state, resumed_at=status.run.resumed_at)
+            events.append(Event("found", status))
+        elif self._verdict_changed(memory, status):
+            events.append(Event("verdict", status))
+        if memory.verdict.stop:
+            memory.announced_stops.add(memory.verdict)
+        announced = verdict is memory.verdict or verdict in memory.announced_stops
+        if announced and verdict not in memory.fired and _may_fire(status):
+            memory.fired.add(verdict)
+            alerts.append(Alert(verdict, status))
+        if status.state is not memory.state:
+            events.append(Event("state", status))
+            alerts += [Alert(status.state, status)] if status.grew else []
+        events += [Event("problem", status, problem) for problem in status.problems if problem not in memory.problems]
+        memory.state, memory.problems, memory.vanished = status.state, status.problems, None
+
+    def update(self, snapshot: Snapshot) -> tuple[list[Event], list[Alert]]:
+        """What is new since the last snapshot, and which of it may fire actions."""
+        events: list[Event] = []
+        alerts: list[Alert] = []
+        for key, status in snapshot.runs.items():
+            if status is not self._seen.runs.get(key):
+                self._follow(status, events, alerts)
+        known: set[Problem] = set(self._seen.problems)
+        events += [Event("problem", None, str(problem)) for problem in snapshot.problems if problem not in known]
+        if len(self._memories) > len(snapshot.runs):
+            now = time.monotonic()
+            for key in self._memories.keys() - snapshot.runs.keys():
+                memory = self._memories[key]
+                memory.vanished = memory.vanished or now
+                if now - memory.vanished > REMEMBERED_SECONDS:
+                    del self._memories[key]
+        self._seen = snapshot
+        return events, alerts

@@ -1,0 +1,77 @@
+"""The JSON that scripts depend on. It is strict: NaN, infinity and the unknown are null."""
+
+import json
+import math
+from typing import Any
+
+from aitkenwatch.engine import Estimate
+from aitkenwatch.logs import Series
+from aitkenwatch.monitor import RunStatus, Snapshot
+
+SCHEMA = 1
+
+
+def finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def counted(value: float | None) -> float | None:
+    """A step, as an integer where it is one."""
+    value = finite(value)
+    return int(value) if value is not None and value.is_integer() else value
+
+
+def estimate_document(estimate: Estimate | None) -> dict[str, Any] | None:
+    if estimate is None:
+        return None
+    bounds = {"value": finite(estimate.value), "low": finite(estimate.low), "high": finite(estimate.high)}
+    return bounds | {"step": counted(estimate.step)}
+
+
+def _series_document(series: Series) -> dict[str, Any]:
+    return {
+        "name": series.name,
+        "role": series.role,
+        "points": len(series),
+        "first_step": counted(series.step[0]),
+        "last_step": counted(series.step[-1]),
+        "last_value": finite(series.value[-1]),
+    }
+
+
+def run_document(status: RunStatus) -> dict[str, Any]:
+    forecast, seconds = status.forecast, finite(status.seconds_remaining)
+    series = [_series_document(series) for series in status.run.series.values()]
+    for listed in series:
+        if listed["name"] == status.metric:
+            listed["role"] = listed["role"] or "train"
+    return {
+        "name": status.run.name,
+        "path": status.run.path,
+        "state": status.state,
+        "metric": status.metric,
+        "unit": status.subject.series.unit if status.subject else None,
+        "step": counted(status.step),
+        "total_steps": counted(status.total_steps),
+        "current": finite(forecast.current),
+        "final": estimate_document(forecast.final),
+        "limit": estimate_document(forecast.limit),
+        "steps_remaining": counted(forecast.steps_remaining),
+        "stages_remaining": forecast.stages_remaining,
+        "seconds_remaining": None if seconds is None else round(seconds, 1),
+        "verdict": forecast.verdict,
+        "stop": forecast.stop,
+        "trend": forecast.trend,
+        "reason": forecast.reason,
+        "series": series,
+        "problems": list(status.problems),
+    }
+
+
+def dumps(fields: dict[str, Any]) -> str:
+    """One line of ASCII, so that no name from a log can reach a terminal as a control code."""
+    return json.dumps({"schema": SCHEMA, **fields}, allow_nan=False).replace("\x7f", "\\u007f")
+
+
+def report_json(snapshot: Snapshot) -> str:
+    return dumps({"runs": list(map(run_document, snapshot.by_name())), "problems": list(map(str, snapshot.problems))})

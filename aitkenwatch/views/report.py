@@ -1,0 +1,102 @@
+"""The reports that are printed once."""
+
+import time
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from aitkenwatch.monitor import RunStatus, Snapshot
+from aitkenwatch.monitor.insight import insight_of
+from aitkenwatch.monitor.race import placings_of
+from aitkenwatch.views.chart import Chart, ChartView, draw, legend
+from aitkenwatch.views.rows import COLUMNS, attention_order, badge_of
+from aitkenwatch.views.run_chart import chart_of
+from aitkenwatch.views.summary import census, facts_about, race_summary
+from aitkenwatch.views.trust import estimator_table, track_record, trust_charts
+from aitkenwatch.views.words import as_ascii, plain
+
+PIPED_WIDTH = 200
+MOST_REASONS = 12
+"""In a longer report only the runs that need a look get their reason."""
+
+
+class Printer:
+    """Prints text as text: never as markup, and in ASCII where the terminal takes nothing else."""
+
+    def __init__(self) -> None:
+        self.console = Console(markup=False, emoji=False, highlight=False)
+        self.ascii_only = self.console.options.ascii_only
+        self.width = min(self.console.width, 120) if self.console.is_terminal else 100
+        if not self.console.is_terminal:
+            self.console.width = PIPED_WIDTH
+
+    def text(self, content: str | Text, style: str = "") -> Text:
+        text = Text(content, style) if isinstance(content, str) else content
+        if self.ascii_only:
+            text.plain = as_ascii(text.plain)
+        return text
+
+    def print(self, content: str | Text = "", style: str = "") -> None:
+        self.console.print(self.text(content, style))
+
+    def table(self, titles: list[str], rows: list[list[str | Text]], title: str | None = None) -> None:
+        if title:
+            self.print(f"\n{title}", "bold")
+        table = Table(box=None, pad_edge=False, padding=(0, 2 if self.console.width > 100 else 1, 0, 0))
+        for index, heading in enumerate(titles):
+            table.add_column(self.text(heading), no_wrap=index > 1, overflow="fold")
+        for row in rows:
+            table.add_row(*map(self.text, row))
+        self.console.print(table)
+
+    def chart(self, chart: Chart, title: str, height: int, log_y: bool = False) -> None:
+        self.print(Text.assemble("\n", (title, "bold"), " ", legend(chart, self.ascii_only) if chart.smooth else ""))
+        for line in draw(chart, ChartView(log_y=log_y, ascii_only=self.ascii_only), self.width, height):
+            self.print(line)
+
+
+def print_report(snapshot: Snapshot) -> None:
+    printer, statuses = Printer(), sorted(snapshot.runs.values(), key=attention_order)
+    names = ["name", "metric", "step", "now", "final", "limit", "left"]
+    if printer.console.width < 100 or not any(status.forecast.limit for status in statuses):
+        names.remove("limit")
+    room = 36 if printer.console.width >= 130 else 18
+    rows: list[list[str | Text]] = []
+    for status in statuses:
+        badge = badge_of(status)
+        rows.append([*(COLUMNS[name].cell(status, room) for name in names), Text(badge.text, badge.style)])
+    printer.table([COLUMNS[name].title for name in (*names, "verdict")], rows)
+    printer.print()
+    for status in statuses:
+        name, badge = plain(status.run.name), badge_of(status)
+        if status.subject and (badge.urgency < 2 or len(statuses) <= MOST_REASONS):
+            prefix = ("STOP " if status.should_stop else "", "bold red")
+            printer.print(Text.assemble(prefix, (name, "bold"), f" {status.forecast.verdict}: {plain(status.forecast.reason)}"))
+        for problem in status.problems:
+            printer.print(f"{name}: {plain(problem)}", "yellow")
+    printer.print(f"{census(statuses)}. {race_summary(snapshot.runs, placings_of(statuses))}".strip(), "dim")
+
+
+def print_explanation(status: RunStatus) -> None:
+    printer, insight = Printer(), insight_of(status)
+    printer.chart(chart_of(status), plain(status.run.name), 16)
+    printer.print()
+    for label, value in facts_about(status, time.time()):
+        printer.print(Text.assemble((f"{label:<10}", "dim"), value))
+    verdict = f"{status.forecast.verdict}{' (stop)' * status.forecast.stop}"
+    printer.print(Text.assemble((f"{'Verdict':<10}", "dim"), (verdict, "bold"), f": {plain(status.forecast.reason)}"))
+    if status.subject and status.forecast.tolerance is not None:
+        tolerance = f"{status.subject.settings.tolerance}, which is {status.forecast.tolerance:.3g} here"
+        printer.print(Text.assemble((f"{'Tolerance':<10}", "dim"), tolerance))
+    for problem in status.problems:
+        printer.print(f"Note: it {plain(problem)}" if problem.startswith(("has", "w")) else plain(problem), "yellow")
+    if insight is None:
+        return
+    projection = status.forecast.projection
+    paper = "the invariant estimator itself" if projection and projection.trust == 1 else "least-squares fits of the paper's family, calibrated"
+    printer.print(f"\nThe forecast comes from {paper}. {track_record(status, insight)}\n")
+    for line in estimator_table(status, insight):
+        printer.print(line)
+    for title, chart in trust_charts(insight).items():
+        printer.chart(chart, title, 8)

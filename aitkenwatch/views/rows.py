@@ -1,0 +1,160 @@
+"""A run as a row of a table: its cells, its badge and its place in the order."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aitkenwatch.engine import Trend, Verdict
+from aitkenwatch.monitor import RunStatus, Standing, State
+from aitkenwatch.views.words import NOTHING, count, duration, interval, number, plain
+
+
+class Badge(NamedTuple):
+    """The symbol and the word each say it all, so that colour is never the only signal."""
+
+    text: str
+    style: str
+    urgency: int
+    """0 for a stop, 1 for a run that deserves a look, 2 for one that is fine, 3 for one that is over."""
+
+
+_SHORT = {Verdict.TARGET_REACHED: "at target", Verdict.TARGET_UNREACHABLE: "off target"}
+STANDING_MARKS = {Standing.WINNER: "★", Standing.CONTENDER: "☆", Standing.BEHIND: "×"}
+
+
+def badge_of(status: RunStatus) -> Badge:
+    forecast = status.forecast
+    if status.state.over:
+        if forecast.verdict in (Verdict.DIVERGED, Verdict.OVERFITTING):
+            return Badge(f"  {'blew up' if forecast.verdict is Verdict.DIVERGED else 'overfit'}", "dim", 3)
+        return Badge("✓ finished" if status.state is State.FINISHED else "  ended", "dim", 3)
+    if status.state is State.SILENT:
+        return Badge("? silent", "bold yellow", 1)
+    if forecast.stop:
+        return Badge(f"■ {_SHORT.get(forecast.verdict, forecast.verdict)}", "bold red", 0)
+    if status.subject is None:
+        return Badge("? no metric", "yellow", 2)
+    if forecast.verdict is Verdict.TOO_EARLY:
+        return Badge("… too early", "dim", 2)
+    if forecast.trend is not Trend.ORDINARY and not (status.subject.standing_veto and status.run.progress_blind):
+        return Badge("! stuck" if forecast.trend is Trend.STUCK else "▲ worsening", "bold yellow", 1)
+    if forecast.verdict is Verdict.PLATEAU:
+        return Badge("→ plateau", "", 2)
+    return Badge(f"{'↑' if forecast.orientation.rises else '↓'} improving", "green", 2)
+
+
+def _lower_is_better(status: RunStatus, value: float | None) -> float:
+    return math.inf if value is None else -value if status.forecast.orientation.rises else value
+
+
+def _outcome(status: RunStatus) -> float:
+    forecast = status.forecast
+    return _lower_is_better(status, forecast.final.value if forecast.final and not status.state.over else forecast.current)
+
+
+def attention_order(status: RunStatus) -> tuple[int, float, str]:
+    """Live runs that need a decision, then the rest by predicted final loss."""
+    return badge_of(status).urgency, _outcome(status), status.run.name
+
+
+def natural(name: str) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part.casefold() for part in re.split(r"(\d+)", name)]
+
+
+def _step(status: RunStatus, room: int) -> str:
+    text = count(status.step) + (f"/{count(status.total_steps)}" if status.total_steps else "")
+    unit = status.subject.series.unit if status.subject else "step"
+    suffix = {"step": "", "epoch": " ep", "row": " rows"}[unit]
+    return text + suffix if len(text + suffix) <= room else text
+
+
+def _now(status: RunStatus, room: int) -> str:
+    current = status.forecast.current
+    return number(float(status.subject.series.value[-1]) if current is None and status.subject else current)
+
+
+def _final(status: RunStatus, room: int) -> str:
+    final = status.forecast.final
+    if final is None or status.state.over:
+        return NOTHING
+    # Without a plan the horizon is not in the step column, so it stands beside the figure.
+    horizon = "" if final.step == status.total_steps else f" @{'inf' if math.isinf(final.step) else count(final.step)}"
+    text = interval(final, room - len(horizon))
+    return text + horizon if len(text + horizon) <= room else number(final.value, 3) + horizon
+
+
+def _left(status: RunStatus, room: int) -> str:
+    stages, seconds = status.forecast.stages_remaining, status.seconds_remaining
+    if status.state.over or stages is None:
+        return NOTHING
+    both = f"{count(stages)}{' · ' if room > 10 else '·'}{duration(seconds)}"
+    return both if seconds and len(both) <= room else count(stages)
+
+
+def _shape(status: RunStatus, room: int) -> str:
+    values = status.subject.curve.loss if status.subject else np.empty(0)
+    if len(values) < 2:
+        return ""
+    samples = values[np.linspace(len(values) // 10, len(values) - 1, room * 5).astype(int)].reshape(room, 5)
+    levels = np.sort(samples, axis=1)[:, 2]
+    known = levels[np.isfinite(levels)]
+    # A run that has barely moved must look flat, and not like its own noise magnified.
+    low, span = (known.min(), max(np.ptp(known), 0.05 * abs(known).max(), 1e-300)) if len(known) else (0.0, 1.0)
+    return "".join("▁▂▃▄▅▆▇█"[int(7.99 * ((it - low) / span))] if math.isfinite(it) else "×" for it in levels)
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    cell: Callable[[RunStatus, int], str]
+    """Given the room that there is."""
+    order: Callable[[RunStatus], Any]
+
+
+def _or_last(value: float | None) -> float:
+    return math.inf if value is None else value
+
+
+COLUMNS = {
+    "name": Column("RUN", lambda it, _: plain(it.run.name), lambda it: natural(it.run.name)),
+    "metric": Column("METRIC", lambda it, _: plain(it.metric or NOTHING), lambda it: it.metric or ""),
+    "step": Column("STEP", _step, lambda it: -(it.step or 0)),
+    "now": Column("NOW", _now, lambda it: _lower_is_better(it, it.forecast.current)),
+    "final": Column("FINAL (90%)", _final, _outcome),
+    "limit": Column(
+        "LIMIT",
+        lambda it, _: number(it.forecast.limit and it.forecast.limit.value),
+        lambda it: _lower_is_better(it, it.forecast.limit and it.forecast.limit.value),
+    ),
+    "left": Column("STAGES LEFT", _left, lambda it: (it.state.over, _or_last(it.forecast.stages_remaining))),
+    "shape": Column("SO FAR", _shape, attention_order),
+    "verdict": Column("VERDICT", lambda it, _: badge_of(it).text, attention_order),
+}
+
+
+def shared_ends(names: Iterable[str]) -> tuple[int, int]:
+    """How many characters at the start and at the end all names share, up to a separator."""
+    names = list(names)
+    if len(names) < 2:
+        return 0, 0
+    ends = os.path.commonprefix(names), os.path.commonprefix([name[::-1] for name in names])
+    start, end = (len(re.sub(r"[^/_ ,-]*$", "", shared)) for shared in ends)
+    return (start, end) if start + end < min(map(len, names)) else (start * (start < min(map(len, names))), 0)
+
+
+def shortened(name: str, room: int, shared: tuple[int, int] = (0, 0)) -> str:
+    """Drop first what all names share, then the middle: names usually differ near their ends."""
+    start, end = shared
+    if len(name) > room and end > 1:
+        name = name[:-end] + "…"
+    if len(name) > room and start > 1:
+        name = "…" + name[start:]
+    if len(name) > room:
+        head = max(room - 1, 0) // 3
+        name = name[:head] + "…" + name[len(name) - (room - head - 1) :]
+    return name

@@ -1,0 +1,71 @@
+"""A forecast's track record and the paper's diagnostics, for `explain` and the UI."""
+
+import math
+
+import numpy as np
+from rich.text import Text
+
+from aitkenwatch.engine.reasons import whole
+from aitkenwatch.monitor import RunStatus
+from aitkenwatch.monitor.insight import Insight
+from aitkenwatch.views.chart import Chart, Line
+from aitkenwatch.views.words import NOTHING, number
+
+_METHOD_NAMES = {"aitken": "Aitken", "extended": "Extended", "centred": "Invariant"}
+
+
+def track_record(status: RunStatus, insight: Insight | None) -> str:
+    current = status.forecast.current
+    if insight is None or not insight.recollections or not current or status.step is None:
+        return ""
+    halfway = min(insight.recollections, key=lambda it: abs(it.step - (status.step or 0) / 2))
+    held = sum(it.present.low <= current <= it.present.high for it in insight.recollections)
+    off = abs(halfway.present.value / current - 1)
+    return (
+        f"Its forecast from step {whole(halfway.step)} for now was {off:.1%} off; "
+        f"{held} of {len(insight.recollections)} earlier intervals held."
+    )
+
+
+def _figure(value: float, form: str) -> str:
+    return format(value, form) if math.isfinite(value) else NOTHING
+
+
+def estimator_table(status: RunStatus, insight: Insight) -> list[Text]:
+    turn = status.forecast.orientation.rises
+    stages = f"{len(insight.stage_steps)} {'stage means' if insight.averaged else 'stages'}"
+    header = f"{stages:<15}{'LIMIT':>9}{'RATE':>7}{'INDEX':>7}{'LEFT':>6}{'BACK ±':>8}{'BIAS':>8}  DIAGNOSIS"
+    lines = [Text(header, "bold")]
+    for diagnosis in insight.diagnoses:
+        it = diagnosis.estimates
+        limit = number(float(it.limit[-1])) if it.valid[-1] else NOTHING
+        index = _figure(it.index[-1], ".2f") if abs(it.index[-1]) < 100 else NOTHING
+        figures = (
+            f"{_METHOD_NAMES[it.method]:<15}{limit:>9}{_figure(it.rate[-1], '.3f'):>7}{index:>7}"
+            f"{_figure(it.remaining_share[-1], '.0%'):>6}{_figure(diagnosis.standard_error, '.1%'):>8}"
+            f"{_figure(diagnosis.bias * (-1 if turn else 1), '+.1%'):>8}  "
+        )
+        lines.append(Text.assemble(figures, (diagnosis.reason or "accepted", "yellow" if diagnosis.reason else "green")))
+    return lines
+
+
+def trust_charts(insight: Insight) -> dict[str, Chart]:
+    """By title. Those with nothing to show are left out."""
+    charts = {}
+    if len(past := insight.recollections) > 1:
+        step = np.array([it.step for it in past])
+        for title, estimates in (
+            (f"Forecast for step {whole(past[0].final.step)}, as the run went on", [it.final for it in past]),
+            ("Earlier forecasts of the present", [it.present for it in past]),
+        ):
+            value, low, high = np.array([(it.value, it.low, it.high) for it in estimates]).T
+            bounds = [Line("90%", step, bound, "magenta", ":", dashed=True) for bound in (low, high)]
+            charts[title] = Chart([Line("forecast", step, value), *bounds], smooth=False)
+    index = insight.diagnoses[-1].estimates.index
+    for title, values in (
+        ("Rate index over time", np.where(np.abs(index) < 20, index, np.nan)),
+        ("Backward prediction error, %", np.where(np.abs(insight.backward) < 2, 100 * insight.backward, np.nan)),
+    ):
+        if np.count_nonzero(np.isfinite(values)) > 1:
+            charts[title] = Chart([Line("invariant", insight.stage_steps, values)], smooth=False)
+    return charts

@@ -1,0 +1,79 @@
+"""Numbers and names as a person should see them."""
+
+import math
+import re
+
+from aitkenwatch.engine import Estimate
+
+NOTHING = "–"
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ASCII_PAIRS = "–- ·, ±~ …~ ★* ☆+ ▸> ■# ▲^ ↓v ↑^ →> ←< ✓= ─- │| ┤+ └+ ┬+ ┊: ┄- ░: ×x ●o ▁_ ▂_ ▃. ▄. ▅- ▆- ▇^ █^"
+_ASCII = {ord(pair[0]): pair[1] for pair in _ASCII_PAIRS.split()}
+
+
+def plain(text: str) -> str:
+    """Text from a log, with anything that a terminal would obey spelled out."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def as_ascii(text: str) -> str:
+    """One ASCII character for each character, so that columns stay aligned."""
+    return text.translate(_ASCII).encode("ascii", "replace").decode()
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return NOTHING
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else f"{value}"
+    if value and not 1e-3 <= abs(value) < 1e5:
+        return re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.{max(digits - 3, 1)}e}")
+    magnitude = math.floor(math.log10(abs(value))) if value else 0
+    return f"{value:.{max(0, min(digits - 1 - magnitude, digits if abs(value) >= 0.01 else digits + 1))}f}"
+
+
+def count(value: float | None) -> str:
+    """A step or a number of stages in at most five characters."""
+    if value is None:
+        return NOTHING
+    if math.isinf(value):
+        return "limit"
+    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= 0.9995 * size and abs(value) >= 10_000:
+            return f"{value / size:.3g}{suffix}"
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return NOTHING
+    minutes = round(seconds / 60)
+    if seconds < 90:
+        return f"{seconds:.0f}s"
+    if minutes < 60:
+        return f"{minutes}m"
+    if minutes < 600:
+        return f"{minutes // 60}h{minutes % 60:02d}"
+    return f"{minutes / 60:.0f}h" if minutes < 2880 else f"{minutes / 1440:.0f}d"
+
+
+def interval(estimate: Estimate | None, room: int = 99) -> str:
+    """A value with its 90% interval, to the digits that the interval leaves meaningful."""
+    if estimate is None:
+        return NOTHING
+    value, low, high = estimate.value, estimate.low, estimate.high
+    margin = max(high - value, value - low)
+    if margin <= 5e-5 * abs(value):
+        return number(value)
+    digits = min(max(math.floor(math.log10(max(abs(value), margin))) - math.floor(math.log10(margin)) + 2, 2), 4)
+    spelled = f"{number(value, digits)} ({number(low, digits)} to {number(high, digits)})"
+    if len(spelled) <= room:
+        return spelled
+    if margin < abs(value):
+        share = margin / abs(value)
+        return f"{number(value, digits)} ±{share:.{0 if share >= 0.02 else 1 if share >= 0.001 else 2}%}"
+    return f"{number(value, 2)} ±{number(margin, 1)}"
+
+
+def plural(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'s' * (amount != 1)}"

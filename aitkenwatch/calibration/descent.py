@@ -10,7 +10,7 @@ from aitkenwatch.calibration.examples import Examples, Singles
 from aitkenwatch.engine.features import KNOTS
 from aitkenwatch.engine.network import BAND_OUTPUTS, BAND_QUANTILES, BEST_QUANTILES, Network
 
-MODAL = 0.0
+MODAL = 0.5
 HIDDEN = (256, 160, 128)
 _LEVELS = np.concatenate((np.repeat(BAND_QUANTILES, len(KNOTS)), BEST_QUANTILES)).astype(np.float32)
 _ANSWER = np.concatenate((np.tile(np.arange(len(KNOTS)), len(BAND_QUANTILES)), [len(KNOTS)] * len(BEST_QUANTILES)))

@@ -1,6 +1,7 @@
 """The reports that are printed once."""
 
 import time
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.table import Table
@@ -40,7 +41,7 @@ class Printer:
     def print(self, content: str | Text = "", style: str = "") -> None:
         self.console.print(self.text(content, style))
 
-    def table(self, titles: list[str], rows: list[list[str | Text]], title: str | None = None) -> None:
+    def table(self, titles: list[str], rows: Sequence[Sequence[str | Text]], title: str | None = None) -> None:
         if title:
             self.print(f"\n{title}", "bold")
         table = Table(box=None, pad_edge=False, padding=(0, 2 if self.console.width > 100 else 1, 0, 0))

@@ -16,7 +16,7 @@ from aitkenwatch.logs.track import Log
 
 GIVE_UP_LINES = 50
 """A table with no header that names a loss in this many lines is a data set."""
-_SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,|"
 _PROGRESS = re.compile(r"(\d+)/\d+")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:([, '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}])\d{3})(?:\1\d{3})*")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?%?")
@@ -31,10 +31,22 @@ def split_cells(line: str, separator: str | None) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
+def unlocalised(cell: str, counts: bool = False) -> str:
+    """Undo a locale's spelling. A step is a whole number, so `1,000` there groups thousands."""
+    text = cell.strip()
+    if counts and (progress := _PROGRESS.fullmatch(text)):
+        return progress[1]
+    if (grouped := _GROUPED.fullmatch(text)) and (counts or grouped[1] != ","):
+        return text.replace(grouped[1], "")
+    if "," in text and "." in text:
+        return text.replace(",", "") if text.rfind(".") > text.rfind(",") else text.replace(".", "").replace(",", ".")
+    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else cell
+
+
 def header_in(line: str, metric: str | None) -> tuple[list[str], str | None] | None:
     """The names and the separator, if a line is the header of a training log."""
     line = line.lstrip("# ")
-    separator: str | None = max(_SEPARATORS, key=lambda candidate: len(split_cells(line, candidate)))
+    separator: str | None = max(SEPARATORS, key=lambda candidate: len(split_cells(line, candidate)))
     if separator and separator not in line:
         separator = None if any(map(axis_of, line.split())) else separator
     names = [name.strip() for name in split_cells(line, separator)]
@@ -155,7 +167,7 @@ class Table(LineParser):
         self._separator, self._named = separator, True
 
     def _start_without_header(self, line: str, log: Log) -> list[list[str]]:
-        separator = next((candidate for candidate in _SEPARATORS if candidate in line), None)
+        separator = next((candidate for candidate in SEPARATORS if candidate in line), None)
         cells = split_cells(line, separator)
         numbers = [cell for cell in cells if number_in(cell) is not None]
         by_number = words(self.options.metric or "")[:1] == ("column",)
@@ -184,17 +196,6 @@ class Table(LineParser):
             return f"has no loss among its columns ({self._first_text.strip()[:80]}); name one with --metric"
         return 'has no header; choose a column, as in --metric "column 2"'
 
-    def _plain(self, cell: str, counts: bool) -> str:
-        """Undo a locale's spelling. A step is a whole number, so `1,000` there groups thousands."""
-        text = cell.strip()
-        if counts and (progress := _PROGRESS.fullmatch(text)):
-            return progress[1]
-        if (grouped := _GROUPED.fullmatch(text)) and (counts or grouped[1] != ","):
-            return text.replace(grouped[1], "")
-        if "," in text and "." in text:
-            return text.replace(",", "") if text.rfind(".") > text.rfind(",") else text.replace(".", "").replace(",", ".")
-        return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else cell
-
     def _flush(self, rows: list[list[str]], log: Log) -> None:
         counters = [at for at, name in enumerate(self._names) if (axis := axis_of(name)) and axis.what != "wall"]
         width = len(self._names)
@@ -205,7 +206,7 @@ class Table(LineParser):
         cells = list(zip_longest(*filter(None, rows), fillvalue=""))[:width]
         for at, column in enumerate(cells):
             if re.search(r"\d[,/ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]\d", "\n".join(column)):
-                cells[at] = tuple(self._plain(cell, at in counters) for cell in column)
+                cells[at] = tuple(unlocalised(cell, at in counters) for cell in column)
         if not cells:
             return
         # A row with words where its step should be is a note or a total.

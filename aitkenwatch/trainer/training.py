@@ -1,0 +1,132 @@
+"""The four algorithms, each as a stream of stages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from aitkenwatch.aitken.family import Floats
+from aitkenwatch.trainer.network import Network
+from aitkenwatch.trainer.online import can_compile, epochs_function
+from aitkenwatch.trainer.problems import Problem
+
+ALGORITHMS = ("bp", "bp-ls", "lm", "lm-ls")
+FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-20, 1e4
+WORTH_COMPILING = 300_000
+"""Pattern updates. For fewer, numpy finishes before numba has compiled."""
+_JACOBIAN_CELLS = 1 << 22
+
+
+class Stage(NamedTuple):
+    stage: int
+    epoch: int
+    error: float
+
+
+@dataclass(frozen=True)
+class Recipe:
+    algorithm: str = "bp"
+    seed: int = 0
+    epochs: int = 60_000
+    eta: float = 0.01
+    momentum: float = 0.0
+    switch_at: float = 1e-4
+    """The hybrids begin to solve for the last layer once the mean squared error changes by less in an epoch."""
+    hidden: int | None = None
+    logistic_output: bool | None = None
+    epochs_per_stage: int = 100
+    """For back-propagation; a stage of Levenberg-Marquardt is one epoch."""
+
+    @property
+    def online(self) -> bool:
+        return self.algorithm.startswith("bp")
+
+    @property
+    def stages(self) -> int:
+        return -(-self.epochs // self.epochs_per_stage) if self.online else self.epochs
+
+
+def _back_propagation(network: Network, recipe: Recipe, compiled: bool) -> Iterator[tuple[int, float]]:
+    run_epochs = epochs_function(compiled)
+    velocities = np.zeros_like(network.first), np.zeros_like(network.last)
+    error, solving = network.squared_error(), False
+    for done in range(0, recipe.epochs, recipe.epochs_per_stage):
+        count, before = min(recipe.epochs_per_stage, recipe.epochs - done), error
+        with np.errstate(all="ignore"):
+            run_epochs(
+                network.inputs, network.targets, network.first, network.last, *velocities, network.gain,
+                network.logistic_output, recipe.eta, recipe.momentum, count,
+            )  # fmt: skip
+        network, error = network.with_solved_last_layer() if solving else (network, network.squared_error())
+        solving |= recipe.algorithm == "bp-ls" and abs(before - error) < recipe.switch_at * count * network.targets.size
+        yield done + count, error
+
+
+def _normal_equations(network: Network) -> tuple[Floats, Floats]:
+    """J'J and J'(d - y), for the Jacobian J of the outputs with respect to both layers' weights."""
+    hidden = network.hidden()
+    outputs = network.outputs(hidden)
+    output_slope = outputs * (1 - outputs) if network.logistic_output else np.ones_like(outputs)
+    hidden_slope = (hidden[:, :-1] + network.gain - 1) * (1 - hidden[:, :-1]) / network.gain
+    size, width = network.first.size + network.last.size, outputs.shape[1]
+    curvature, gradient = np.zeros((size, size)), np.zeros(size)
+    chunk = max(1, _JACOBIAN_CELLS // (size * width))
+    for start in range(0, len(outputs), chunk):
+        rows = slice(start, start + chunk)
+        through = output_slope[rows, :, None] * network.last[:-1].T * hidden_slope[rows, None, :]
+        first = network.inputs[rows, None, :, None] * through[:, :, None, :]
+        last = hidden[rows, None, :, None] * (output_slope[rows, :, None] * np.eye(width))[:, :, None, :]
+        jacobian = np.hstack((first.reshape(-1, network.first.size), last.reshape(-1, network.last.size)))
+        curvature += jacobian.T @ jacobian
+        gradient += jacobian.T @ (network.targets[rows] - outputs[rows]).ravel()
+    return curvature, gradient
+
+
+def _levenberg_marquardt(network: Network, recipe: Recipe) -> Iterator[tuple[int, float]]:
+    from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+    error, damping, solving = network.squared_error(), FIRST_DAMPING, False
+    for epoch in range(1, recipe.epochs + 1):
+        curvature, gradient = _normal_equations(network)
+        while True:
+            if damping > MOST_DAMPING:
+                return
+            try:
+                step = cho_solve(cho_factor(curvature + damping * np.eye(len(gradient))), gradient)
+            except LinAlgError:
+                damping *= 10
+                continue
+            first, last = np.split(step, [network.first.size])
+            trial = replace(
+                network,
+                first=network.first + first.reshape(network.first.shape),
+                last=network.last + last.reshape(network.last.shape),
+            )
+            # The solve belongs inside the trial: done after acceptance, it gains nothing over plain LM.
+            trial, trial_error = trial.with_solved_last_layer() if solving else (trial, trial.squared_error())
+            if trial_error < error:
+                break
+            damping *= 10
+        solving |= recipe.algorithm == "lm-ls" and error - trial_error < recipe.switch_at * network.targets.size
+        network, error, damping = trial, trial_error, max(damping / 10, LEAST_DAMPING)
+        yield epoch, error
+
+
+def will_compile(problem: Problem, recipe: Recipe) -> bool:
+    return recipe.online and can_compile() and len(problem.inputs) * recipe.epochs > WORTH_COMPILING
+
+
+def train(problem: Problem, recipe: Recipe, compiled: bool | None = None) -> Iterator[Stage]:
+    """Stage 0 is the untrained network. Levenberg-Marquardt ends early when no step lowers the error."""
+    network = Network.untrained(problem, recipe.seed, recipe.hidden, recipe.logistic_output)
+    divisor = problem.targets.size if problem.regression else 1
+    yield Stage(0, 0, network.squared_error() / divisor)
+    compiled = will_compile(problem, recipe) if compiled is None else compiled
+    steps = _back_propagation(network, recipe, compiled) if recipe.online else _levenberg_marquardt(network, recipe)
+    for stage, (epoch, error) in enumerate(steps, start=1):
+        yield Stage(stage, epoch, error / divisor)
+
+
+def errors_of(problem: Problem, recipe: Recipe) -> Floats:
+    return np.array([stage.error for stage in train(problem, recipe)])

@@ -97,7 +97,7 @@ def print_explanation(status: RunStatus) -> None:
     projection = status.forecast.projection
     paper = "the invariant estimator itself" if projection and projection.trust == 1 else "least-squares fits of the paper's family, calibrated"
     printer.print(f"\nThe forecast comes from {paper}. {track_record(status, insight)}\n")
-    for line in estimator_table(status, insight):
+    for line in estimator_table(insight, printer.width):
         printer.print(line)
     for title, chart in trust_charts(insight).items():
         printer.chart(chart, title, 8)

@@ -4,10 +4,12 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
 from aitkenwatch.engine.reasons import whole
 from aitkenwatch.monitor import RunStatus, Standing, State
 from aitkenwatch.monitor.race import Placing
+from aitkenwatch.views.rows import shared_ends, shortened
 from aitkenwatch.views.words import duration, interval, number, plain, plural
 
 
@@ -21,18 +23,20 @@ def stop_message(status: RunStatus) -> str:
     return plain(f"{status.run.name} {status.forecast.verdict}: {status.forecast.reason}{saving}")
 
 
-def race_summary(statuses: Mapping[str, RunStatus], placings: Mapping[str, Placing], near: str | None = None) -> str:
+def race_summary(statuses: Mapping[str, RunStatus], placings: Mapping[str, Placing], near: str | None = None, room: int = 200) -> str:
     """Who wins the race that the run `near` is in, or else the largest race."""
     leaders = Counter(placing.leader for placing in placings.values())
     if not leaders:
         return ""
     placing = placings[placings[near].leader if near in placings else leaders.most_common(1)[0][0]]
     name, step = plain(statuses[placing.leader].run.name), whole(placing.step)
+    name = shortened(name, max(room - 55, 14), shared_ends(plain(it.run.name) for it in islice(statuses.values(), 50)))
     behind = sum(it.leader == placing.leader and it.standing is Standing.BEHIND for it in placings.values())
     rest = f" × {behind:,} cannot catch it." if behind else ""
+    lead = f"★ {name} is the likely winner at step {step}."
     if placing.rivals:
-        return f"☆ {name} leads at step {step}; too close to call with {plural(placing.rivals, 'other')}.{rest}"
-    return f"★ {name} is the likely winner at step {step}.{rest}"
+        lead = f"☆ {name} leads at step {step}; too close to call with {placing.rivals:,} more."
+    return lead + rest if len(lead + rest) <= room else lead
 
 
 def _clock(seconds: float, now: float) -> str:

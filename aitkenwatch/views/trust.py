@@ -31,21 +31,25 @@ def _figure(value: float, form: str) -> str:
     return format(value, form) if math.isfinite(value) else NOTHING
 
 
-def estimator_table(status: RunStatus, insight: Insight) -> list[Text]:
-    turn = status.forecast.orientation.rises
+def estimator_table(insight: Insight, width: int) -> list[Text]:
     stages = f"{len(insight.stage_steps)} {'stage means' if insight.averaged else 'stages'}"
-    header = f"{stages:<15}{'LIMIT':>9}{'RATE':>7}{'INDEX':>7}{'LEFT':>6}{'BACK ±':>8}{'BIAS':>8}  DIAGNOSIS"
+    header = f"{stages:<14}{'LIMIT':>8}{'RATE':>6}{'INDEX':>7}{'LEFT':>6}{'BACK ±':>8}{'BIAS':>8}  SOUND?"
     lines = [Text(header, "bold")]
     for diagnosis in insight.diagnoses:
         it = diagnosis.estimates
         limit = number(float(it.limit[-1])) if it.valid[-1] else NOTHING
         index = _figure(it.index[-1], ".2f") if abs(it.index[-1]) < 100 else NOTHING
         figures = (
-            f"{_METHOD_NAMES[it.method]:<15}{limit:>9}{_figure(it.rate[-1], '.3f'):>7}{index:>7}"
+            f"{_METHOD_NAMES[it.method]:<14}{limit:>8}{_figure(it.rate[-1], '.3f'):>6}{index:>7}"
             f"{_figure(it.remaining_share[-1], '.0%'):>6}{_figure(diagnosis.standard_error, '.1%'):>8}"
-            f"{_figure(diagnosis.bias * (-1 if turn else 1), '+.1%'):>8}  "
+            f"{_figure(diagnosis.bias, '+.1%'):>8}  "
         )
-        lines.append(Text.assemble(figures, (diagnosis.reason or "accepted", "yellow" if diagnosis.reason else "green")))
+        verdict = f"no: {diagnosis.reason}" if diagnosis.reason else "yes"
+        verdict = verdict if len(figures + verdict) <= width else "no"
+        lines.append(Text.assemble(figures, (verdict, "yellow" if diagnosis.reason else "green")))
+    last = insight.diagnoses[-1]
+    if last.reason and lines[-1].plain.endswith("no"):
+        lines.append(Text(f"No invariant limit: {last.reason}.", "yellow"))
     return lines
 
 

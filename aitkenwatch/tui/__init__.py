@@ -1,0 +1,1 @@
+"""The Textual app. It shows snapshots; reading and fitting happen on the feed's thread."""

@@ -1,0 +1,314 @@
+"""The app: lays out the panels, and turns keys, clicks and news from the feed into changes of the scene."""
+
+import asyncio
+import contextlib
+import math
+import signal
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.app import App, ComposeResult, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.message import Message
+from textual.screen import Screen
+from textual.widgets import Input, Label
+
+from aitkenwatch.alerts.actions import Actions
+from aitkenwatch.alerts.ledger import Event
+from aitkenwatch.engine import Tolerance
+from aitkenwatch.monitor import Settings, State
+from aitkenwatch.tui.feed import Feed
+from aitkenwatch.tui.keys import KEYS
+from aitkenwatch.tui.notify import notify_terminal
+from aitkenwatch.tui.panel import Panel
+from aitkenwatch.tui.scene import Scene
+from aitkenwatch.views.chart import LABEL_WIDTH, ChartView, step_axis
+from aitkenwatch.views.run_chart import OVERLAY_INKS
+from aitkenwatch.views.summary import stop_message
+
+MOST_ZOOM = 14
+_QUESTIONS = {"filter": " Filter: ", "target": " Target value: ", "tolerance": " Tolerance (auto, 1% or 0.01): ", "plan": " Last step: "}
+
+
+def _supposed(settings: Settings, question: str, answer: str) -> Settings:
+    """Raises ValueError for an answer that cannot be used."""
+    if question == "tolerance":
+        return replace(settings, tolerance=Tolerance.parse(answer or "auto"))
+    value = float(answer.lower().replace(",", "").replace("k", "e3").replace("m", "e6") if question == "plan" else answer) if answer else None
+    if value is not None and (not math.isfinite(value) or (question == "plan" and value <= 0)):
+        raise ValueError(answer)
+    return replace(settings, target=value) if question == "target" else replace(settings, total_steps=value)
+
+
+class News(Message):
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, News)
+
+
+class WatchApp(App[None]):
+    TITLE = "aitkenwatch"
+    CSS_PATH = "app.tcss"
+    AUTO_FOCUS = "SeriesPicker Input, Help VerticalScroll, CommandPalette Input"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(key.keys, key.action, key.description, show=False) for key in KEYS]
+
+    def __init__(self, paths: list[str], settings: Settings, actions: Actions, ascii_only: bool = False) -> None:
+        super().__init__()
+        # The terminal's own colours suit a light background, a dark one and sixteen colours alike.
+        self.theme = "ansi-dark"
+        self.feed = Feed(paths, settings, actions)
+        self.scene = scene = Scene(self.feed, paths, settings, ChartView(ascii_only=ascii_only))
+        painters = {
+            "title": scene.title_lines, "banner": scene.banner_lines, "race": scene.race_lines, "table": scene.table_lines,
+            "body": scene.body_lines, "notes": scene.note_lines, "footer": scene.footer_lines,
+        }  # fmt: skip
+        self.panels = {name: Panel(name, painter, ascii_only) for name, painter in painters.items()}
+        self._question: str | None = None
+        self._before_asking: Settings | None = None
+        self._view_chosen = False
+
+    def compose(self) -> ComposeResult:
+        yield from self.panels.values()
+
+    def on_mount(self) -> None:
+        self.feed.start(lambda: self.post_message(News()))
+        self.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self.redraw))
+        for number in () if self.is_headless else (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, self.exit)
+        self.redraw()
+
+    def on_unmount(self) -> None:
+        self.feed.stop()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.redraw)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for key in KEYS:
+            yield SystemCommand(key.description, f"Key: {key.shown}", partial(self.run_action, key.action))
+        yield SystemCommand("Theme", "Choose other colours", self.action_change_theme)
+
+    def redraw(self) -> None:
+        scene, height = self.scene, self.size.height
+        listing = scene.view == "overview" and bool(scene.picture.snapshot.runs)
+        roomy = height >= 20
+        notes = {"overview": 2 if height < 36 else 8, "detail": 8 if roomy else 5}.get(scene.view, 0)
+        heights = {
+            "banner": int(bool(scene.banners)),
+            "race": int(listing and bool(scene.picture.placings)),
+            "notes": notes * bool(scene.table.rows),
+            "footer": int(self._question is None),
+        }
+        room = height - 2 - heights["banner"] - heights["race"] - notes
+        wanted = len(scene.picture.snapshot.runs) + 1
+        heights["table"] = listing * (min(wanted, room // 2 + 1) if roomy or room - wanted >= 6 else room)
+        self.panels["body"].display = room - heights["table"] > 0 or not listing
+        for name, lines in heights.items():
+            self.panels[name].display = lines > 0
+            self.panels[name].styles.height = max(lines, 1)
+        selected = scene.table.selected
+        self.feed.look_at(selected and selected.key, scene.view in ("detail", "trust"))
+        for panel in self.panels.values():
+            panel.redraw()
+
+    async def run_action(self, action: Any, default_namespace: Any = None, namespaces: Any = None) -> bool:
+        """Every action changes the scene, and nothing else has to remember to redraw it."""
+        self.scene.notice = ""
+        handled = await super().run_action(action, default_namespace, namespaces)
+        self.redraw()
+        return handled
+
+    def on_news(self) -> None:
+        if self.feed.failure:
+            self.exit()
+        scene, alarms = self.scene, []
+        while not self.feed.events.empty():
+            alarms += self._note(self.feed.events.get())
+        if alarms:
+            self.bell()
+            notify_terminal(self, alarms[-1])
+        if scene.picture is not self.feed.picture:
+            scene.picture = self.feed.picture
+            scene.table.update(scene.picture.snapshot.runs)
+        if not self._view_chosen and (len(scene.table.rows) > 1 or not scene.picture.snapshot.loading):
+            scene.view = "detail" if len(scene.table.rows) == 1 else "overview"
+        self.redraw()
+
+    def _note(self, event: Event) -> list[str]:
+        """Keep an event that is worth keeping. Returns what, if anything, to ring the bell for."""
+        status = event.status
+        stop = status is not None and status.should_stop and event.kind in ("found", "verdict")
+        if stop or event.kind == "action" or (event.kind in ("state", "problem") and status is not None and status.grew):
+            self.scene.log.append(event)
+        if status is None or status.key in self.feed.muted:
+            return []
+        if stop:
+            self.scene.banners.pop(status.key, None)
+            self.scene.banners[status.key] = status
+            return [stop_message(status)]
+        if event.kind == "action" or (event.kind == "problem" and event.message not in status.problems):
+            self.scene.notice = f"{status.run.name} {event.message}"
+        return [f"{status.run.name} is silent"] if event.kind == "state" and status.state is State.SILENT and status.grew else []
+
+    def action_move(self, rows: int) -> None:
+        if self.scene.view in ("trust", "alerts"):
+            self.scene.scrolled += rows
+        else:
+            self.scene.table.move_to(self.scene.table.cursor + rows)
+            self.scene.chart_view = replace(self.scene.chart_view, cursor=None)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * self.scene.table.page)
+
+    def action_show(self, view: str) -> None:
+        self.scene.table.move_to(self.scene.table.cursor)
+        self.scene.view, self.scene.scrolled, self._view_chosen = view, 0, True
+
+    async def action_back(self) -> None:
+        scene = self.scene
+        if self._question is not None:
+            self._answer("", cancelled=True)
+            await self._close_prompt()
+        elif scene.chart_view.cursor is not None:
+            scene.chart_view = replace(scene.chart_view, cursor=None)
+        elif scene.view != "overview":
+            self.action_show("detail" if scene.view != "detail" and len(scene.table.rows) == 1 else "overview")
+        else:
+            scene.table.filter = ""
+            scene.table.arrange()
+
+    def action_sort(self) -> None:
+        self.scene.table.sort_by(self.scene.table.next_column())
+
+    def action_reverse(self) -> None:
+        self.scene.table.sort_by(self.scene.table.sort)
+
+    def action_dismiss_banner(self) -> None:
+        if self.scene.banners:
+            self.scene.banners.popitem()
+
+    def action_mute(self) -> None:
+        if status := self.scene.table.selected:
+            self.feed.muted ^= {status.key}
+            self.scene.banners.pop(status.key, None)
+            self.scene.notice = f"Alerts and actions for {status.run.name} are {'muted' if status.key in self.feed.muted else 'on again'}."
+
+    def action_overlay(self) -> None:
+        if status := self.scene.table.selected:
+            others = [key for key in self.scene.overlaid if key != status.key]
+            self.scene.overlaid = others if status.key in self.scene.overlaid else [*others, status.key][-len(OVERLAY_INKS) :]
+
+    def action_flip(self, name: str) -> None:
+        changes: dict[str, Any] = {name: not getattr(self.scene.chart_view, name)}
+        self.scene.chart_view = replace(self.scene.chart_view, **changes)
+        if name == "by_time" and (chart := self.scene.chart()) and not chart.seconds_per_step:
+            self.scene.notice = "This log has no times, and its pace is not known yet."
+
+    def action_zoom(self, levels: int) -> None:
+        view = self.scene.chart_view
+        self.scene.chart_view = replace(view, zoom=min(max(view.zoom + levels, 0), MOST_ZOOM))
+
+    def _place_cursor(self, columns: float, from_left: bool) -> None:
+        view, chart = self.scene.chart_view, self.scene.chart()
+        if chart and chart.lines:
+            axis, whole = step_axis(chart, view), step_axis(chart, replace(view, zoom=0))
+            start = 0.0 if from_left else float(axis.share(chart.lines[0].step[-1] if view.cursor is None else view.cursor))
+            step = float(axis.value(start + columns / max(self.size.width - LABEL_WIDTH - 1, 1)))
+            self.scene.chart_view = replace(view, cursor=min(max(step, whole.low), whole.high))
+
+    def action_cursor(self, direction: int) -> None:
+        self._place_cursor(0 if self.scene.chart_view.cursor is None else direction, from_left=False)
+
+    def action_reset(self) -> None:
+        scene = self.scene
+        scene.chart_view, scene.shown_series, scene.overlaid = ChartView(ascii_only=scene.chart_view.ascii_only), None, []
+        if scene.table.selected:
+            self.feed.suppose(scene.table.selected.key, None)
+
+    def action_help(self) -> None:
+        from aitkenwatch.tui.dialogs import Help
+
+        self.push_screen(Help(self.scene.chart_view.ascii_only))
+
+    def action_pick(self, purpose: str) -> None:
+        from aitkenwatch.tui.dialogs import SeriesPicker
+
+        if (status := self.scene.table.selected) is None:
+            return
+        self.scene.table.move_to(self.scene.table.cursor)
+
+        def picked(name: str | None) -> None:
+            if name is not None:
+                self.scene.shown_series = name if purpose == "view" else None
+                if purpose == "judge":
+                    self.feed.suppose(status.key, replace(self.feed.what_ifs.get(status.key, self.scene.settings), metric=name))
+            self.redraw()
+
+        title = "Judge this run by which series?" if purpose == "judge" else "Chart which series?"
+        self.push_screen(SeriesPicker(title, list(status.run.series)), picked)
+
+    async def action_ask(self, question: str) -> None:
+        status = self.scene.table.selected
+        if self._question is not None or (status is None and question != "filter"):
+            return
+        self.scene.table.move_to(self.scene.table.cursor)
+        self._question, self._before_asking = question, status and self.feed.what_ifs.get(status.key)
+        answer = Input(self.scene.table.filter * (question == "filter"), id="answer", compact=True, select_on_focus=False)
+        answer.cursor_blink = False
+        await self.mount(Horizontal(Label(_QUESTIONS[question], id="question"), answer, id="prompt"))
+        self.screen.set_focus(answer)
+
+    def _answer(self, text: str, cancelled: bool = False) -> None:
+        table = self.scene.table
+        if self._question == "filter":
+            table.filter = text
+            table.arrange(reorder=False)
+        elif self._question and (status := table.selected):
+            before = self._before_asking
+            self.feed.suppose(status.key, before if cancelled else _supposed(before or self.scene.settings, self._question, text.strip()))
+
+    async def _close_prompt(self) -> None:
+        self._question = None
+        await self.query("#prompt").remove()
+        self.redraw()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        # Half a number is not yet an error.
+        with contextlib.suppress(ValueError):
+            if event.input.id == "answer":
+                self._answer(event.value)
+        self.redraw()
+
+    async def on_input_submitted(self, event: Input.Submitted) -> None:
+        try:
+            self._answer(event.value)
+        except ValueError:
+            self._answer("", cancelled=True)
+            self.scene.notice = f"{event.value!r} is not a usable {self._question}."
+        await self._close_prompt()
+
+    async def on_panel_clicked(self, click: Panel.Clicked) -> None:
+        if click.panel == "table":
+            self.scene.table.click(click.x, click.y)
+            if click.double and click.y:
+                self.action_show("detail")
+        elif click.panel == "body" and self.scene.view in ("overview", "detail"):
+            self._place_cursor(click.x - LABEL_WIDTH - 0.5, from_left=True)
+        elif click.panel == "banner":
+            self.action_dismiss_banner()
+        elif click.panel == "footer":
+            edge = 0
+            for action, (shown, word) in self.scene.footer_layout(self.size.width):
+                if click.x < (edge := edge + len(shown[0]) + len(word)):
+                    await self.run_action(action)
+                    break
+        self.redraw()
+
+    def on_panel_wheeled(self, wheel: Panel.Wheeled) -> None:
+        if wheel.panel == "body" and self.scene.view in ("overview", "detail"):
+            self.action_zoom(-wheel.direction)
+        else:
+            self.action_move(wheel.direction)
+        self.redraw()

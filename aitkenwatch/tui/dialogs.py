@@ -1,0 +1,69 @@
+"""The help, and the list from which a series is picked."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
+
+from aitkenwatch.tui.keys import KEYS, LEGEND
+from aitkenwatch.views.words import as_ascii, plain
+
+MOST_OPTIONS = 200
+
+
+class Help(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,question_mark,q,enter", "dismiss")]
+
+    def __init__(self, ascii_only: bool) -> None:
+        super().__init__()
+        self._ascii_only = ascii_only
+
+    def compose(self) -> ComposeResult:
+        entries = [Text.assemble((f"{key.shown:>6} ", "bold cyan"), f"{key.description:<30}") for key in KEYS]
+        rows = -(-len(entries) // 2) if self.app.size.width >= 76 else len(entries)
+        lines = [Text.assemble(*entries[row::rows]) for row in range(rows)]
+        text = Text("\n").join([Text(" aitkenwatch keys (esc closes this)\n", "bold"), *lines, Text(), *map(Text, LEGEND)])
+        text.plain = as_ascii(text.plain) if self._ascii_only else text.plain
+        yield VerticalScroll(Static(text))
+
+
+class SeriesPicker(ModalScreen[str | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss"), ("down", "step(1)"), ("up", "step(-1)")]
+
+    def __init__(self, title: str, names: list[str]) -> None:
+        super().__init__()
+        self._title, self._names, self._listed = title, names, names
+
+    def compose(self) -> ComposeResult:
+        yield Static(Text(f" {self._title}", "bold"))
+        yield Input(placeholder="type to narrow; enter chooses, esc cancels", compact=True)
+        yield OptionList(compact=True)
+
+    def on_mount(self) -> None:
+        self._list("")
+
+    def _list(self, typed: str) -> None:
+        self._listed = [name for name in self._names if typed.casefold() in name.casefold()][:MOST_OPTIONS]
+        options = self.query_one(OptionList).set_options([Option(Text(plain(name))) for name in self._listed])
+        options.highlighted = 0 if self._listed else None
+
+    def action_step(self, direction: int) -> None:
+        options = self.query_one(OptionList)
+        (options.action_cursor_down if direction > 0 else options.action_cursor_up)()
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
+        self._list(event.value)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.stop()
+        chosen = self.query_one(OptionList).highlighted
+        self.dismiss(None if chosen is None else self._listed[chosen])
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(self._listed[event.option_index])

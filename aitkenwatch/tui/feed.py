@@ -1,0 +1,118 @@
+"""Runs the monitor on its own thread, and hands the screen everything that it shows."""
+
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from queue import SimpleQueue
+from time import monotonic
+
+from aitkenwatch.alerts.actions import Actions
+from aitkenwatch.alerts.ledger import Event, Ledger
+from aitkenwatch.monitor import RunStatus, Settings, Snapshot
+from aitkenwatch.monitor.insight import Insight, insight_of
+from aitkenwatch.monitor.live import Monitor
+from aitkenwatch.monitor.race import Placing, placings_of
+
+INSIGHT_SECONDS = 5.0
+"""A run's track record takes many forecasts, so it is renewed less often than the run."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    snapshot: Snapshot = field(default_factory=lambda: Snapshot(loading=(0, 0)))
+    """With each what-if in place of the run that it is about."""
+    placings: Mapping[str, Placing] = field(default_factory=dict)
+    insight: tuple[str, Insight | None] | None = None
+
+
+class Feed:
+    """What-ifs change only the picture: alerts and actions keep to the settings on the command line."""
+
+    def __init__(self, paths: list[str], settings: Settings, actions: Actions) -> None:
+        self.picture = Picture()
+        self.events: SimpleQueue[Event] = SimpleQueue()
+        self.muted: frozenset[str] = frozenset()
+        self.what_ifs: Mapping[str, Settings] = {}
+        self.failure: str | None = None
+        self._monitor, self._actions, self._ledger = Monitor(paths, settings), actions, Ledger()
+        self._trials: dict[str, tuple[RunStatus, Settings, RunStatus]] = {}
+        self._studied: tuple[RunStatus, float] | None = None
+        self._study = self._asked = False
+        self._tell: Callable[[], object] = lambda: None
+        self._thread = threading.Thread(target=self._run, name="monitor", daemon=True)
+        actions.report = self._report
+
+    def start(self, tell: Callable[[], object]) -> None:
+        """`tell` is called from other threads whenever there is a new picture or event."""
+        self._tell = tell
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._monitor.stop()
+        if self._thread.is_alive():
+            # A read from a dead mount can hang, and must not keep the user's terminal.
+            self._thread.join(2)
+        self._actions.close()
+
+    def look_at(self, key: str | None, study: bool) -> None:
+        if (key, study) != (self._monitor.focus, self._study):
+            self._monitor.focus, self._study = key, study
+            if study:
+                self._ask()
+
+    def suppose(self, key: str, settings: Settings | None) -> None:
+        others = {other: it for other, it in self.what_ifs.items() if other != key}
+        self.what_ifs = others if settings is None else others | {key: settings}
+        self._ask()
+
+    def _ask(self) -> None:
+        self._asked = True
+        self._monitor.wake()
+
+    def _report(self, event: Event) -> None:
+        self.events.put(event)
+        self._tell()
+
+    def _run(self) -> None:
+        try:
+            self._monitor.run(self._turn)
+        except Exception:
+            # A screen that silently stopped updating would pass for a quiet run.
+            self.failure = traceback.format_exc()
+            self._tell()
+
+    def _with_what_ifs(self, snapshot: Snapshot) -> Snapshot:
+        trials = {}
+        for key, settings in self.what_ifs.items():
+            if status := snapshot.runs.get(key):
+                known = self._trials.get(key)
+                fresh = known is not None and known[0] is status and known[1] is settings
+                trials[key] = known if known and fresh else (status, settings, self._monitor.tracker.assess(key, settings))
+        self._trials = trials
+        return replace(snapshot, runs={**snapshot.runs, **{key: it[2] for key, it in trials.items()}}) if trials else snapshot
+
+    def _insight(self, snapshot: Snapshot, asked: bool) -> tuple[str, Insight | None] | None:
+        status = snapshot.runs.get(self._monitor.focus or "")
+        if status is None or not self._study:
+            return None
+        before, when = self._studied or (None, 0.0)
+        kept = self.picture.insight
+        if kept and kept[0] == status.key and (before is status or (not asked and monotonic() - when < INSIGHT_SECONDS)):
+            return kept
+        self._studied = status, monotonic()
+        return status.key, insight_of(status)
+
+    def _turn(self, fresh: bool) -> None:
+        asked, self._asked = self._asked, False
+        if not (fresh or asked):
+            return
+        events, alerts = self._ledger.update(self._monitor.tracker.snapshot)
+        for alert in alerts:
+            if alert.status.key not in self.muted:
+                self._actions.fire(alert)
+        for event in events:
+            self.events.put(event)
+        snapshot = self._with_what_ifs(self._monitor.tracker.snapshot)
+        self.picture = Picture(snapshot, placings_of(snapshot.runs.values()), self._insight(snapshot, asked))
+        self._tell()

@@ -1,0 +1,202 @@
+"""What is on the screen, as state, and the lines that each panel draws from it."""
+
+import textwrap
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+from rich.text import Text
+
+from aitkenwatch.alerts.ledger import Event
+from aitkenwatch.monitor import RunStatus, Settings, State
+from aitkenwatch.tui.feed import Feed, Picture
+from aitkenwatch.tui.keys import footer_keys
+from aitkenwatch.tui.run_table import RunTable
+from aitkenwatch.views.chart import Chart, ChartView, draw, legend, reading_at
+from aitkenwatch.views.rows import badge_of, shortened
+from aitkenwatch.views.run_chart import chart_of
+from aitkenwatch.views.summary import census, facts_about, race_summary, stop_message
+from aitkenwatch.views.trust import estimator_table, track_record, trust_charts
+from aitkenwatch.views.words import count, plain, plural
+
+KEPT_EVENTS = 500
+
+
+def _wrapped(sentence: str, width: int, style: str = "") -> list[Text]:
+    return [Text(f" {line}", style) for line in textwrap.wrap(plain(sentence), max(width - 2, 10))]
+
+
+def _rule(title: str, width: int, right: Text | None = None) -> Text:
+    right = right if right is not None and len(right) + 24 <= width else Text()
+    left = Text.assemble(("─ ", "dim"), (shortened(title, width - len(right) - 5), "bold"), " ")
+    return Text.assemble(left, ("─" * (width - left.cell_len - right.cell_len), "dim"), right)
+
+
+def _event_line(event: Event) -> Text:
+    status, style = event.status, "yellow"
+    if event.message is not None or status is None:
+        words = f"{status.run.name}: {event.message}" if status else event.message or ""
+        style = "yellow" if event.kind == "problem" else ""
+    elif event.kind == "state":
+        words, style = f"{status.run.name} is {status.state}", "yellow" if status.state is State.SILENT else ""
+    else:
+        words, style = f"{status.run.name} {status.forecast.verdict}: {status.forecast.reason}", "red"
+    return Text(f"{time.strftime('%d %b %H:%M:%S', time.localtime(event.time))} {plain(words)}", style)
+
+
+@dataclass
+class Scene:
+    feed: Feed
+    paths: list[str]
+    settings: Settings
+    chart_view: ChartView
+    picture: Picture = field(default_factory=Picture)
+    table: RunTable = field(default_factory=RunTable)
+    view: str = "overview"
+    shown_series: str | None = None
+    overlaid: list[str] = field(default_factory=list)
+    banners: dict[str, RunStatus] = field(default_factory=dict)
+    """The stops that have not been dismissed, oldest first."""
+    log: deque[Event] = field(default_factory=lambda: deque(maxlen=KEPT_EVENTS))
+    scrolled: int = 0
+    """How far the trust or the alerts view is scrolled."""
+    notice: str = ""
+
+    def chart(self) -> Chart | None:
+        status, runs = self.table.selected, self.picture.snapshot.runs
+        if status is None:
+            return None
+        return chart_of(status, self.shown_series, [runs[key] for key in self.overlaid if key in runs and key != status.key])
+
+    def _problems(self) -> list[str]:
+        snapshot = self.picture.snapshot
+        own = [f"{it.run.name}: {problem}" for it in snapshot.runs.values() for problem in it.problems]
+        return [*map(str, snapshot.problems), *own]
+
+    def title_lines(self, width: int, height: int) -> list[Text]:
+        snapshot = self.picture.snapshot
+        parts = [census(snapshot.runs.values())]
+        if snapshot.loading:
+            parts.append(f"reading {snapshot.loading[0]:,}/{snapshot.loading[1]:,} files…")
+        if snapshot.problems and snapshot.runs:
+            parts.append(f"{plural(len(snapshot.problems), 'problem')} (a)")
+        if self.table.filter:
+            parts.append(f"{len(self.table.rows):,} match /{plain(self.table.filter)}")
+        elif width >= 76 and len(parts) == 1:
+            parts.append(f"tolerance {self.settings.tolerance}")
+        right = " · ".join(parts) + " "
+        paths = shortened(plain(" ".join(self.paths)), max(width - len(right) - 16, 4))
+        return [Text.assemble((" aitkenwatch ", "bold"), f" {paths}".ljust(width - len(right) - 13), right)]
+
+    def banner_lines(self, width: int, height: int) -> list[Text]:
+        if not self.banners:
+            return []
+        key, alerted = next(reversed(self.banners.items()))
+        now = self.picture.snapshot.runs.get(key)
+        message = stop_message(now if now and now.should_stop and key not in self.feed.what_ifs else alerted)
+        if now and not now.forecast.stop and key not in self.feed.what_ifs:
+            message = f"(earlier; now {now.forecast.verdict}) {message}"
+        hint = f" {f'+{len(self.banners) - 1} more · ' * (len(self.banners) > 1)}d dismiss "
+        line = Text(f" STOP  {message}")
+        line.truncate(width - len(hint), overflow="ellipsis", pad=True)
+        return [Text(line.plain + hint, "bold red reverse")]
+
+    def race_lines(self, width: int, height: int) -> list[Text]:
+        selected = self.table.selected
+        summary = race_summary(self.picture.snapshot.runs, self.picture.placings, selected and selected.key, width - 1)
+        return [Text(f" {summary}", "green")]
+
+    def table_lines(self, width: int, height: int) -> list[Text]:
+        tags = {"+": set(self.overlaid), "~": self.feed.what_ifs.keys(), "m": self.feed.muted}
+        return self.table.lines(width, height, self.picture.placings, tags)
+
+    def _waiting_lines(self, width: int) -> list[Text]:
+        if self.picture.snapshot.runs:
+            return []
+        if self.picture.snapshot.loading:
+            return [Text(), Text(" Looking for logs…")]
+        wait = f"Waiting for logs in {', '.join(self.paths)}. TensorBoard events, CSV, JSON lines, console logs, "
+        lines = [Text(), *_wrapped(f"{wait}MLflow and W&B files show up here as soon as they are written.", width), Text()]
+        return lines + [line for problem in self._problems()[:20] for line in _wrapped(problem, width, "yellow")]
+
+    def _trust_lines(self, status: RunStatus, width: int, height: int) -> list[Text]:
+        lines = [_rule(f"{plain(status.run.name)} · why trust this forecast?", width)]
+        key, insight = self.picture.insight or ("", None)
+        if key != status.key or insight is None:
+            return [*lines, Text(" Replaying the run…" if key != status.key else " There is no forecast to examine.", "dim")]
+        lines += _wrapped(track_record(status, insight), width)
+        lines += [Text.assemble(" ", line) for line in estimator_table(insight, width - 1)]
+        charts, view = list(trust_charts(insight).items()), ChartView(ascii_only=self.chart_view.ascii_only)
+        across = 2 if width >= 76 else 1
+        half, each = width // across, max((height - len(lines)) // max(-(-len(charts) // across), 1), 7)
+        for start in range(0, len(charts), across):
+            blocks = [[_rule(title, half - 1), *draw(chart, view, half - 1, each - 1)] for title, chart in charts[start : start + across]]
+            for row in range(each):
+                cells = [block[row] if row < len(block) else Text() for block in blocks]
+                for cell in cells:
+                    cell.truncate(half, pad=True)
+                lines.append(Text.assemble(*cells))
+        return lines
+
+    def _alert_lines(self, width: int) -> list[Text]:
+        lines = [_rule("Alerts, newest first", width)]
+        for event in map(_event_line, reversed(self.log)):
+            lines += _wrapped(event.plain, width, str(event.style))
+        lines += [Text(" None yet.", "dim")] * (not self.log) + [Text(), _rule("File problems", width)]
+        problems = [line for problem in self._problems()[:KEPT_EVENTS] for line in _wrapped(problem, width, "yellow")]
+        return lines + (problems or [Text(" None.", "dim")])
+
+    def body_lines(self, width: int, height: int) -> list[Text]:
+        status, chart = self.table.selected, self.chart()
+        if self.view == "alerts" or (self.view == "trust" and status is not None):
+            lines = self._trust_lines(status, width, height) if status and self.view == "trust" else self._alert_lines(width)
+            self.scrolled = max(min(self.scrolled, len(lines) - height), 0)
+            return lines[self.scrolled :]
+        if status is None or chart is None:
+            return self._waiting_lines(width)
+        title = plain(status.run.name) + f" ({self.table.cursor + 1}/{len(self.table.rows):,})" * (len(self.table.rows) > 1)
+        scales = [name for name, on in (("log y", self.chart_view.log_y), ("log x", self.chart_view.log_x)) if on]
+        scales += [f"zoom ×{2**self.chart_view.zoom}"] * bool(self.chart_view.zoom)
+        rule = _rule(" · ".join([title, *scales]), width, legend(chart, self.chart_view.ascii_only))
+        return [rule, *draw(chart, self.chart_view, width, height - 1)]
+
+    def _what_if(self, status: RunStatus) -> str:
+        if (supposed := self.feed.what_ifs.get(status.key)) is None:
+            return ""
+        values = {"metric": supposed.metric, "target": supposed.target, "tolerance": supposed.tolerance, "total_steps": supposed.total_steps}
+        changes = [
+            f"plan {count(supposed.total_steps)}" if name == "total_steps" else f"{name} {value}"
+            for name, value in values.items() if value != getattr(self.settings, name)
+        ]  # fmt: skip
+        return f"What if {', '.join(changes) or 'nothing changes'} (display only; r resets)"
+
+    def note_lines(self, width: int, height: int) -> list[Text]:
+        status = self.table.selected
+        if status is None:
+            return []
+        lines = _wrapped(self._what_if(status), width, "yellow")
+        if self.chart_view.cursor is not None and (chart := self.chart()):
+            lines += _wrapped(reading_at(chart, self.chart_view.cursor), width, "bold")
+        badge = badge_of(status)
+        lead = badge.text.strip() if self.view != "overview" else ""
+        reason = _wrapped(f"{lead}{': ' * bool(lead)}{status.forecast.reason}", width)
+        reason[0].stylize(badge.style, 1, len(lead) + 1)
+        lines += reason
+        if height > 2:
+            lines += [Text.assemble((f" {label:<10}", "dim"), value) for label, value in facts_about(status, time.time())]
+        lines += [line for problem in status.problems for line in _wrapped(f"Note: {problem}", width, "yellow")]
+        if self.picture.insight and self.picture.insight[0] == status.key:
+            lines += _wrapped(track_record(status, self.picture.insight[1]), width, "dim")
+        return lines
+
+    def footer_lines(self, width: int, height: int) -> list[Text]:
+        if self.notice:
+            return [Text(f" {plain(self.notice)}", "bold yellow")]
+        return [Text.assemble(*(part for _, label in self.footer_layout(width) for part in label))]
+
+    def footer_layout(self, width: int) -> list[tuple[str, tuple[tuple[str, str], str]]]:
+        """Each key's action and label. Where they do not all fit, help and quit stay."""
+        labels = [(key.action, ((f" {key.shown}", "bold cyan"), f" {key.footer} ")) for key in footer_keys(self.view)]
+        while len(labels) > 2 and sum(len(shown[0]) + len(word) for _, (shown, word) in labels) > width:
+            del labels[-3]
+        return labels

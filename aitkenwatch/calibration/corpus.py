@@ -15,11 +15,13 @@ from aitkenwatch.engine.curve import Curve
 @dataclass(frozen=True)
 class RealCurve:
     source: str
+    metric: str
+    """Curves of one source and metric are siblings."""
     specimen: Specimen
 
 
 def read_corpus(folder: Path) -> list[RealCurve]:
-    """Read `index.csv` (id, source, run, kind, has_lr) and one `<id>.csv.gz` (step, loss, lr) for each row."""
+    """Read `index.csv` (id, source, run, column, kind, has_lr) and one `<id>.csv.gz` (step, loss, lr) for each row."""
     with (folder / "index.csv").open(newline="", encoding="utf-8") as index:
         rows = list(csv.DictReader(index))
     curves = {}
@@ -30,7 +32,7 @@ def read_corpus(folder: Path) -> list[RealCurve]:
         curves[row["id"]] = Curve(loss, step, *lr)
     training = {row["run"]: curves[row["id"]] for row in rows if row["kind"] == "train"}
     return [
-        RealCurve(row["source"], Specimen(curves[row["id"]], val, training.get(row["run"]) if val else None))
+        RealCurve(row["source"], row["column"], Specimen(curves[row["id"]], val, training.get(row["run"]) if val else None))
         for row in rows
         for val in [row["kind"] == "val"]
     ]

@@ -6,11 +6,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from aitkenwatch.calibration.examples import Examples, Singles
+from aitkenwatch.calibration.examples import Examples
 from aitkenwatch.engine.features import KNOTS
-from aitkenwatch.engine.network import BAND_OUTPUTS, BAND_QUANTILES, BEST_QUANTILES, Network
+from aitkenwatch.engine.network import BAND_OUTPUTS, BAND_QUANTILES, BEST_QUANTILES, Network, Singles
 
 MODAL = 0.5
+"""Tuned: misses far past this count less towards the middle curve, which draws it to the most likely outcome."""
+WEIGHT_DECAY = 0.05
 HIDDEN = (256, 160, 128)
 _LEVELS = np.concatenate((np.repeat(BAND_QUANTILES, len(KNOTS)), BEST_QUANTILES)).astype(np.float32)
 _ANSWER = np.concatenate((np.tile(np.arange(len(KNOTS)), len(BAND_QUANTILES)), [len(KNOTS)] * len(BEST_QUANTILES)))
@@ -28,14 +30,12 @@ def untrained(rng: Generator, inputs: int) -> Network:
 
 
 def _gradients(network: Network, batch: Examples, rng: Generator, jitter: float) -> list[Singles]:
-    inputs = batch.inputs
-    if jitter:
-        inputs = inputs + jitter * (inputs != 0) * (rng.random(inputs.shape, np.float32) - 0.5)
+    # Noise on the inputs keeps the network from recognising the few real curves. Absent inputs stay absent.
+    inputs = batch.inputs + jitter * (batch.inputs != 0) * (rng.random(batch.inputs.shape, np.float32) - 0.5)
     *layers, outputs = network.activations(inputs)
     miss = outputs - batch.answers[:, _ANSWER]
     slope = np.where(np.isnan(miss), 0, (miss > 0) - _LEVELS) * (_WEIGHT / len(batch))
-    if MODAL:
-        slope[:, _MEDIANS] *= (0.5 + MODAL) / (np.abs(np.nan_to_num(miss[:, _MEDIANS])) + MODAL)
+    slope[:, _MEDIANS] *= (0.5 + MODAL) / (np.abs(np.nan_to_num(miss[:, _MEDIANS])) + MODAL)
     gradient = last = slope.astype(np.float32)
     weights, biases = [], []
     for layer, weight in zip(layers[::-1], network.weights[::-1], strict=True):
@@ -47,8 +47,7 @@ def _gradients(network: Network, batch: Examples, rng: Generator, jitter: float)
 
 
 def descend(
-    rng: Generator, start: Network, draw: Callable[[], Examples], steps: int, rate: float, jitter: float = 0.0,
-    decay: float = 0.05,
+    rng: Generator, start: Network, draw: Callable[[], Examples], steps: int, rate: float, jitter: float
 ) -> Network:
     """AdamW from `start`, with a short warm-up and a linear decay."""
     network = Network.of([array.copy() for array in start.arrays])
@@ -61,6 +60,6 @@ def descend(
             # The small constants keep the moments of dead units out of the slow subnormal range.
             mean += 0.1 * (gradient - mean) + 1e-20
             square += 0.01 * (gradient * gradient - square) + 1e-18
-            array *= 1 - size * decay
+            array *= 1 - size * WEIGHT_DECAY
             array -= size * mean / np.sqrt(square)
     return network

@@ -81,7 +81,7 @@ def _figures(question: Question, outlook: Outlook, verdict: Verdict, stage: floa
     )  # fmt: skip
 
 
-def _judged(question: Question, score: Curve | None, stage: float | None, veto: str | None) -> Forecast:
+def _judged(question: Question, scores: Sequence[Curve], stage: float | None, veto: str | None) -> Forecast:
     outlook = outlook_of(question, len(question.curve))
     verdict, reason = rules.proposed_verdict(question, outlook), None
     if verdict.stop and not rules.held_earlier(question, verdict):
@@ -89,8 +89,8 @@ def _judged(question: Question, score: Curve | None, stage: float | None, veto: 
     worsening = question.validation and rules.trend_of(outlook) is Trend.WORSENING
     if worsening and verdict is not Verdict.TOO_EARLY and rules.training_diverged(question):
         verdict, reason = Verdict.DIVERGED, "Training loss is far above its best, and no recovery is forecast."
-    if verdict.stop and not veto and score and rules.score_improving(score):
-        veto = "the validation score is still improving"
+    if verdict.stop and not veto and any(map(rules.score_improving, scores)):
+        veto = "a validation score is still improving"
     if verdict.stop and veto:
         verdict, reason = Verdict.PLATEAU, f"The curve alone says {verdict}, but {veto}."
     result = _figures(question, outlook, verdict, stage)
@@ -111,7 +111,7 @@ def forecast(
     mode: Literal["min", "max"] = "min",
     stage: float | None = None,
     schedule: str | None = None,
-    score: Curve | None = None,
+    score: Curve | Sequence[Curve] | None = None,
     ceiling: float | None = None,
     veto: str | None = None,
 ) -> Forecast:
@@ -127,7 +127,7 @@ def forecast(
         mode, ceiling: `"max"` for a metric that rises, and the value that it cannot pass.
         stage: steps in a stage; by default the interval between points.
         schedule: the learning-rate schedule, where the config names it.
-        score: a rising validation score, which vetoes a stop while it improves.
+        score: one or more rising validation scores, which veto a stop while any of them improves.
         veto: any other reason, as a clause, for which only lasting NaN may stop the run.
     """
     _check(role, schedule, total_steps=total_steps, target=target, stage=stage)
@@ -149,4 +149,4 @@ def forecast(
         return Forecast(Verdict.TOO_EARLY, reason, now, current, orientation=orientation)
     if not math.isfinite(logged.loss[-1]):
         veto = veto or "its latest value is not a number"
-    return _judged(question, score, stage, veto)
+    return _judged(question, [score] if isinstance(score, Curve) else score or (), stage, veto)

@@ -12,13 +12,14 @@ import numpy as np
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine.curve import Curve
 from aitkenwatch.engine.features import Situation, situation_of
-from aitkenwatch.engine.network import predict
+from aitkenwatch.engine.network import in_use, predict
 from aitkenwatch.engine.orientation import Orientation
 from aitkenwatch.engine.stages import MIN_POINTS, stages_of
 from aitkenwatch.engine.truth import true_heights
 
-KERNEL = np.array([0.0] * 10)
-"""Logarithms of the weights in `correction`, fitted by `python -m aitkenwatch.calibration`."""
+LEAST_VARIANCE = 0.3
+SHIFT_DOUBT = 0.15
+"""Tuned: the share of the band's variance that even a twin leaves, and how much of a shift is added to it."""
 MIN_INFLUENCE = 0.05
 _CACHED_CUTS = 4
 
@@ -72,9 +73,9 @@ def _replay(finished: Curve, situation: Situation, validation: bool, orientation
     return cuts[key]
 
 
-def correction(ours: Replay, others: Sequence[Replay], kernel: Floats = KERNEL) -> tuple[Floats, float, Floats]:
+def correction(ours: Replay, others: Sequence[Replay], kernel: Floats) -> tuple[Floats, float, Floats]:
     """The shift of the middle curve, the share of its variance that is left, and each finished run's weight."""
-    shape, level, length, noise, rate, size, own, pull, near, power = np.exp(kernel)
+    shape, level, length, noise, rate, size, own, pull, near, power = kernel
     runs = [ours, *others]
     spread = np.array([run.spread for run in runs])
     unit = (spread[:, None] + spread) / 2
@@ -94,21 +95,21 @@ def correction(ours: Replay, others: Sequence[Replay], kernel: Floats = KERNEL) 
     return weight @ np.clip(misses, -limit, limit), left, weight
 
 
+def replays_of(situation: Situation, history: Sequence[Curve], validation: bool, orientation: Orientation) -> list[Replay]:
+    return [replay for run in history if (replay := _replay(run, situation, validation, orientation))]
+
+
 def sharpen(
     situation: Situation, heights: Floats, history: Sequence[Curve], validation: bool, orientation: Orientation
 ) -> tuple[Floats, int]:
     """The corrected heights, and how many finished runs had a say."""
-    others = [replay for run in history if (replay := _replay(run, situation, validation, orientation))]
+    others = replays_of(situation, history, validation, orientation)
     if not others:
         return heights, 0
-    shift, left, weight = correction(replay_of(situation, heights), others)
+    shift, left, weight = correction(replay_of(situation, heights), others, in_use().kernel)
     if weight.sum() < MIN_INFLUENCE:
         return heights, 0
     narrowing = np.sqrt(LEAST_VARIANCE + (1 - LEAST_VARIANCE) * left)
     middle = heights[1] + shift
     margins = (heights - heights[1]) * narrowing + SHIFT_DOUBT * np.abs(shift) * np.array([[-1.0], [0.0], [1.0]])
     return middle + margins, int(np.count_nonzero(weight >= MIN_INFLUENCE * weight.max()))
-
-
-LEAST_VARIANCE = 0.15
-SHIFT_DOUBT = 0.2

@@ -22,12 +22,14 @@ def _amount(change: float, level: float) -> str:
     return f"{share:.0%}" if share >= 0.1 else f"{share:.1%}" if share >= 0.001 else f"{max(share, 1e-4):.2%}"
 
 
-def _context(outlook: Outlook) -> str:
+def _context(question: Question, outlook: Outlook) -> str:
     notes, schedule = [], outlook.situation.schedule
     if schedule is not None and schedule.shape in _SHAPES:
         notes.append(f"{_SHAPES[schedule.shape]}, {schedule.rate:.0%} of peak rate")
-    if not outlook.situation.planned and not outlook.limit_known:
-        notes.append("no plan ahead")
+    if question.total_steps == outlook.situation.stages.curve.step[-1]:
+        notes.append("had it gone on past its plan")
+    elif not outlook.situation.planned and not outlook.limit_known:
+        notes.append("no plan known")
     if used := outlook.history_used:
         notes.append(f"helped by {used} finished run{'s' * (used > 1)}")
     return f" ({'; '.join(notes)})" if notes else ""
@@ -53,9 +55,10 @@ def _claim(question: Question, outlook: Outlook, result: Forecast) -> str:
     by = "in the limit" if math.isinf(outlook.horizon) else f"by step {whole(outlook.horizon)}"
     hoped = hopeful_best(question, outlook)
     hope = _amount(max(min(best, current) - hoped, 0.0), turn(current))
+    its_best = f"its best of {turn(best):.4g} at step {whole(outlook.situation.best_step)}"
     worse = (
         f"{_amount(current - best, turn(best))} {'below' if question.orientation.rises else 'above'} "
-        f"its best ({turn(best):.4g} at step {whole(outlook.situation.best_step)})"
+        f"{its_best}"
     )
     target = math.nan if question.target is None else turn(question.target)
     match result.verdict:
@@ -69,11 +72,11 @@ def _claim(question: Question, outlook: Outlook, result: Forecast) -> str:
             furthest = turn(min(hoped, float(outlook.ending[0]), best))
             return f"Even the hopeful end, {furthest:.4g} {by}, misses the target of {target:.4g}"
         case Verdict.DIVERGED:
-            return f"Training loss is {worse} and no recovery is forecast"
+            return f"Training loss is {worse}, and no recovery is forecast"
         case Verdict.OVERFITTING:
             return f"Validation is {worse} while training loss falls, and is not forecast to beat it"
         case Verdict.CONVERGED if result.trend is Trend.WORSENING or hoped >= best:
-            return f"It is not forecast to beat its best ({turn(best):.4g} at step {whole(outlook.situation.best_step)})"
+            return f"It is not forecast to beat {its_best}"
         case Verdict.CONVERGED:
             return f"At most {hope} left to gain {by}"
     if result.trend is Trend.STUCK:
@@ -88,4 +91,4 @@ def _claim(question: Question, outlook: Outlook, result: Forecast) -> str:
 
 
 def reason_for(question: Question, outlook: Outlook, result: Forecast) -> str:
-    return f"{_claim(question, outlook, result)}{_context(outlook)}{_target_clause(question, outlook, result)}."
+    return f"{_claim(question, outlook, result)}{_context(question, outlook)}{_target_clause(question, outlook, result)}."

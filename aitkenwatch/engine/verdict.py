@@ -13,7 +13,7 @@ from aitkenwatch.engine.result import Trend, Verdict
 from aitkenwatch.engine.stages import MIN_POINTS, Stages, median, part_means, stages_of
 
 # Tuned on real curves, by cross-validation.
-HOPEFUL = {(True, False): 2, (False, False): 2, (True, True): 1, (False, True): 1}
+HOPEFUL = {(True, False): 3, (False, False): 2, (True, True): 1, (False, True): 1}
 """Which of the network's BEST_QUANTILES is the hopeful end, by (planned, automatic tolerance)."""
 EARLIER_CUTS = (0.985, 0.97)
 FAR_ABOVE = 0.25
@@ -46,7 +46,7 @@ def score_improving(score: Curve) -> bool:
         return True
     slack = 0.002 * float(np.ptp(level))
     recent, before = level[-third:], level[:-third]
-    return bool(recent.max() > before.max() + slack or recent.mean() > before[-third:].mean() + slack)
+    return bool(recent.max() > before.max() + slack or median(recent) > median(before[-third:]) + slack)
 
 
 def _falling(stages: Stages | None) -> bool:
@@ -106,13 +106,13 @@ def _diverged(question: Question, outlook: Outlook) -> bool:
         return False
     best = outlook.situation.best
     far = max(FAR_ABOVE * abs(best), 0.1 * (outlook.start - best))
-    return outlook.current - best > far and outlook.best_ahead[1] - best > 0.2 * far
+    return outlook.current - best > far and outlook.best_ahead[0] - best > 0.2 * far
 
 
 def proposed_verdict(question: Question, outlook: Outlook) -> Verdict:
     """The verdict at one cut, before earlier cuts and vetoes have their say."""
     schedule, target = outlook.situation.schedule, question.target
-    if target is not None and max(outlook.current, median(outlook.situation.stages.curve.loss[-1:])) <= target:
+    if target is not None and max(outlook.current, median(outlook.situation.stages.curve.loss[-3:]) if not outlook.smooth else -math.inf) <= target:
         return Verdict.TARGET_REACHED
     if schedule is not None and schedule.shape == "warm-up":
         return Verdict.TOO_EARLY

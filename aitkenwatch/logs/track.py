@@ -64,10 +64,8 @@ class Track:
             grown = np.empty(self.count + self.count // 4)
             grown[: self._stored] = np.nan if column is None else column[: self._stored]
             column = grown
-        start = self._stored
-        for points, part in zip(self._pending, parts, strict=True):
-            column[start : start + len(points.step)] = np.nan if part is None else part
-            start += len(points.step)
+        filled = [np.full(len(it.step), np.nan) if part is None else part for it, part in zip(self._pending, parts, strict=True)]
+        np.concatenate(filled, out=column[self._stored : self.count])
         return column
 
     def points(self) -> Points:
@@ -93,6 +91,8 @@ class Facts:
     """The plan as the last step that will be logged, where `steps` is a count."""
     schedule: str | None = None
     finished: bool = False
+    warm_up_steps: float | None = None
+    warm_up_epochs: float | None = None
 
     def overlaid(self, other: "Facts") -> "Facts":
         return Facts(**{name: value or getattr(self, name) for name, value in vars(other).items()})

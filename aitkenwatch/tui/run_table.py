@@ -31,7 +31,7 @@ class RunTable:
         self._all: list[RunStatus] = []
         self._touched = -STILL_SECONDS
         self._shared, self._longest = (0, 0), 0
-        self._has_limit = False
+        self._has_limit, self._longest_metric = False, 0
         self._widths: dict[str, int] = {}
         self.page = 1
 
@@ -45,6 +45,7 @@ class RunTable:
         if not same_runs:
             names = [plain(status.run.name) for status in self._all]
             self._shared, self._longest = shared_ends(names), max(map(len, names), default=0)
+        self._longest_metric = max((len(status.metric or "") for status in self._all), default=0)
         self._has_limit = any(status.forecast.limit for status in self._all)
         self.arrange(not same_runs or monotonic() - self._touched > STILL_SECONDS)
 
@@ -90,9 +91,10 @@ class RunTable:
         widths = dict(next(layout for least, layout in _LAYOUTS if width >= least))
         if not self._has_limit:
             widths.pop("limit", None)
+        widths["metric"] = min(widths["metric"], max(self._longest_metric, 6))
         spare = max(width - _MARGIN - sum(widths.values()) - len(widths), 6)
         name = min(spare, max(self._longest + 1, 8))
-        for column, most in (("final", 6), ("left", 4), ("metric", 8), ("step", 4)):
+        for column, most in (("final", 6), ("left", 4), ("metric", max(self._longest_metric - widths["metric"], 0)), ("step", 4)):
             if column in widths:
                 widths[column] += (extra := min(most, spare - name))
                 spare -= extra

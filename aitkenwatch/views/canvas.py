@@ -26,19 +26,21 @@ class Canvas:
         self._glyphs = np.where(where, glyphs, self._glyphs)
         self._inks[where] = len(self._styles) - 1
 
-    def _dots(self, low: Floats, high: Floats) -> NDArray[np.intp]:
+    def _dots(self, low: Floats, high: Floats, sparse: bool = False) -> NDArray[np.intp]:
         rows = 4 * self.height
         row = np.arange(rows - 1, -1, -1)[:, None]
         lit = (row >= np.rint(low * (rows - 1))) & (row <= np.rint(high * (rows - 1)))
+        if sparse:
+            lit &= (2 * np.arange(2 * self.width) + row) % 4 == 0
         bits: NDArray[np.intp] = (lit.reshape(self.height, 4, self.width, 2) * _DOT_BITS[:, None, :]).sum(axis=(1, 3))
         return bits
 
     def shade(self, low: Floats, high: Floats, style: str) -> None:
         self._paint(self._dots(low, high) > 0, ord("░"), style)
 
-    def span(self, low: Floats, high: Floats, style: str, mark: str) -> None:
+    def span(self, low: Floats, high: Floats, style: str, mark: str, sparse: bool = False) -> None:
         """Fill between two heights. `mark` stands for the dots in ASCII."""
-        bits = self._dots(low, high)
+        bits = self._dots(low, high, sparse)
         self._paint(bits > 0, ord(mark) if self._ascii_only else _BRAILLE + bits, style)
 
     def line(self, heights: Floats, style: str, mark: str, dashed: bool = False) -> None:

@@ -187,7 +187,7 @@ def draw(chart: Chart, view: ChartView, width: int, height: int) -> list[Text]:
             labels += [(-1, [column + 1, column - len(label)], label, "dim")]
     if view.cursor is not None:
         canvas.upright(min(int(x.share(view.cursor) * canvas.width), canvas.width - 1), "│", "bold")
-    canvas.span(y.share(columns[0][0]), y.share(columns[0][2]), f"dim {chart.lines[0].style}", ".")
+    canvas.span(y.share(columns[0][0]), y.share(columns[0][2]), f"dim {chart.lines[0].style}", ".", sparse=True)
     for index, line in reversed(list(enumerate(chart.lines))):
         canvas.line(y.share(bands[index][1]), line.style if index else "bold magenta", "~", dashed=index > 0)
         canvas.line(y.share(columns[index][1]), f"bold {line.style}", line.mark, line.dashed)

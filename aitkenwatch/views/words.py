@@ -69,6 +69,9 @@ def interval(estimate: Estimate | None, room: int = 99) -> str:
     spelled = f"{number(value, digits)} ({number(low, digits)} to {number(high, digits)})"
     if len(spelled) <= room:
         return spelled
+    lopsided = f"{number(value, 2)} {number(low, 2)}–{number(high, 2)}"
+    if margin > 0.3 * abs(value) and low >= 0 and len(lopsided) <= room:
+        return lopsided
     if margin < abs(value):
         share = margin / abs(value)
         return f"{number(value, digits)} ±{share:.{0 if share >= 0.02 else 1 if share >= 0.001 else 2}%}"

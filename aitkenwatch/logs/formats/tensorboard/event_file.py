@@ -40,7 +40,9 @@ class EventFile(Reader):
             self._mostly_bulk = passed > 4 * len(data)
             if reached > offset and (not data or self.read_together([self], [data])):
                 return reached
-        data = os.pread(descriptor, min(BATCH_BYTES, end - offset), offset)
+        # Each series costs a little in every batch, so a file with many of them is read in larger ones.
+        batch = BATCH_BYTES * min(1 + len(self.log.tracks) // 100, 8)
+        data = os.pread(descriptor, min(batch, end - offset), offset)
         if len(data) >= SMALLEST_BATCH:
             starts, lengths, used = records.find_records(data)
             if used and records.all_intact(data, starts, lengths):

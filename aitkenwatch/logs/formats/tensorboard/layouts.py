@@ -21,8 +21,13 @@ Slot = tuple[int, str]
 MAX_BODY = 4096
 MIN_ALIKE = 4
 """With fewer bodies of one length than this, the library is quicker."""
-_MULTIPLIERS = (np.arange(1, MAX_BODY // 8 + 2, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)) ** np.uint64(3) | 1
+_MULTIPLIERS = np.cumprod(np.full(MAX_BODY // 8 + 1, 0x9E3779B97F4A7C15, np.uint64))
 _PROBE = 1.2345678912345e-7
+
+
+def _hashes(rows: Words) -> Words:
+    # Folding the high half down keeps tags that differ only in a word's last bytes apart.
+    return (rows ^ (rows >> np.uint64(32))) @ _MULTIPLIERS[: rows.shape[1]]
 
 
 def _slots(body: bytes) -> tuple[tuple[Slot, ...], list[bytes]] | None:
@@ -61,7 +66,7 @@ class Shape:
 
     def learn(self, patterns: Words, tags: list[list[int]]) -> None:
         patterns = np.concatenate((self.patterns, patterns))
-        hashes = patterns @ _MULTIPLIERS[: len(self.mask)]
+        hashes = _hashes(patterns)
         order = hashes.argsort()
         self.patterns, self.hashes = patterns[order], hashes[order]
         self.tags = np.concatenate((self.tags.reshape(-1, len(self.slots)), tags))[order]
@@ -72,7 +77,7 @@ class Shape:
         if len(self.hashes) == 1:
             layout, masked = None, masked ^ self.patterns
         else:
-            layout = np.minimum(self.hashes.searchsorted(masked @ _MULTIPLIERS[: len(self.mask)]), len(self.hashes) - 1)
+            layout = np.minimum(self.hashes.searchsorted(_hashes(masked)), len(self.hashes) - 1)
             masked ^= self.patterns.take(layout, axis=0)
         return ~masked.any(axis=1) if masked.any() else None, layout
 
@@ -102,6 +107,20 @@ def times_and_steps(data: bytes, starts: Indices) -> tuple[Floats, Floats, Indic
     return opening["f1"].copy(), step.view(np.int64).astype(np.float64), starts + (HEADER + 9) + size, usual
 
 
+def lone_blobs(data: bytes, begins: Indices, lengths: Indices) -> NDArray[np.bool_]:
+    """Which bodies are one tag and one image, histogram or sound clip that fills the rest, all under 16 KiB."""
+
+    def opens(places: Indices, keys: tuple[int, ...]) -> NDArray[np.bool_]:
+        """Whether a field with one of these keys and a two-byte length starts there and runs to the body's end."""
+        key, low, high = items_at(data, "V3")[places].view(np.uint8).reshape(-1, 3).T.astype(np.intp)
+        return (key[:, None] == keys).any(axis=1) & (low > 127) & (high < 128) & (places + 3 + low - 128 + (high << 7) == begins + lengths)
+
+    tag_key, tag_length = items_at(data, "V2")[begins + 6].view(np.uint8).reshape(-1, 2).T
+    after_tag = np.minimum(begins + 8 + tag_length, begins + lengths)
+    tagged = opens(begins, (0x2A,)) & opens(begins + 3, (0x0A,)) & (tag_key == 0x0A) & (tag_length < 128)
+    return tagged & opens(after_tag, (0x22, 0x2A, 0x32))
+
+
 class Layouts:
     """The layouts met so far. They are facts about bytes, so all files can share them."""
 
@@ -129,7 +148,7 @@ class Layouts:
             shapes[slots] = Shape(slots, mask.view(np.uint64), np.empty((0, bodies.shape[1]), np.uint64))
         masked = bodies & shapes[slots].mask
         learnt, tags, strangers = [], [], 0
-        for index in np.sort(np.unique(masked @ _MULTIPLIERS[: bodies.shape[1]], return_index=True)[1]).tolist():
+        for index in np.sort(np.unique(_hashes(masked), return_index=True)[1]).tolist():
             found = _slots(bodies[index].tobytes()[:length]) if index else first
             if found and found[0] == slots:
                 learnt.append(index)
@@ -143,7 +162,8 @@ class Layouts:
         known = list(self._shapes.get(length, {}).values())
         left = []
         while len(records):
-            shape = known.pop() if known else self._learn(bodies, length)
+            learning = not known
+            shape = self._learn(bodies, length) if learning else known.pop()
             if shape is None:
                 left.append(records[:1])
                 bodies, records = bodies[1:], records[1:]
@@ -151,7 +171,8 @@ class Layouts:
                     break
                 continue
             matched, layout = shape.match(bodies)
-            if matched is not None and not known and not matched.any() and len(left := [*left, records[:0]]) > 8:
+            if learning and matched is not None and not matched[0]:
+                # Its hash collides with another layout's, so learning it again would not help.
                 break
             hits, hit_records = (bodies, records) if matched is None else (bodies[matched], records[matched])
             layout = layout if layout is None or matched is None else layout[matched]
@@ -168,11 +189,15 @@ class Layouts:
         `data` must go on for 8 bytes past the last body.
         """
         keys = np.where((lengths > 0) & (lengths < MAX_BODY), lengths, 0).astype(np.uint16)
+        if len(long := np.flatnonzero(lengths > 140)):
+            keys[long[lone_blobs(data, begins[long], lengths[long])]] = MAX_BODY
         order, counts = keys.argsort(kind="stable"), np.bincount(keys)
         present = np.flatnonzero(counts)
         left, start = [order[:0]], 0
         for length, count in zip(present.tolist(), counts[present].tolist(), strict=True):
             records, start = order[start : start + count], start + count
+            if length == MAX_BODY:
+                continue
             if length and count >= MIN_ALIKE:
                 bodies = items_at(data, f"V{(length + 7) // 8 * 8}")[begins[records]].view(np.uint64)
                 records = self._decode_alike(bodies.reshape(count, -1), records, length, out)

@@ -126,16 +126,16 @@ def find_records(data: bytes) -> tuple[Indices, Indices, int]:
     firsts = np.flatnonzero(starts != np.concatenate(([-1], ends[:-1])))
     lasts = np.append(firsts[1:], len(starts))[: len(firsts)] - 1
     stretches = dict(zip(starts[firsts].tolist(), enumerate(ends[lasts].tolist()), strict=True))
-    position, taken, others = 0, [], []
+    position, size, taken, others = 0, len(data), [], []
     while True:
         if stretch := stretches.get(position):
             taken.append(stretch[0])
             position = stretch[1]
         length = length_in(data[position : position + HEADER])
-        if length < 0 or position + length + OVERHEAD > len(data):
+        if length < 0 or (after := position + length + OVERHEAD) > size:
             break
         others.append(position)
-        position += length + OVERHEAD
+        position = after
     if len(taken) < len(firsts):
         starts = starts[np.repeat(np.isin(np.arange(len(firsts)), taken), lasts - firsts + 1)]
     elif not others:

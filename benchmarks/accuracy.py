@@ -39,7 +39,9 @@ def print_coverage(corpus):
     finals = [(predict(curve, cut).final, curve.final) for curve, cut in tasks]
     held = np.array([final.low <= true <= final.high for final, true in finals])
     for labels in ([curve.meta["domain"] for curve, _ in tasks], [cut for _, cut in tasks]):
-        shares = {label: np.average(held, weights=weight * (np.array(labels) == label)) for label in sorted(set(labels))}
+        shares = {
+            label: np.average(held, weights=weight * (np.array(labels) == label)) for label in sorted(set(labels))
+        }
         print("coverage:", ", ".join(f"{label} {share:.0%}" for label, share in shares.items()))
 
 

@@ -52,22 +52,20 @@ def diagnose(estimates: Estimates) -> Diagnosis:
     last = len(estimates.error) - 1
     window = slice(int(WINDOW_SHARE * last), None)
     if not estimates.valid[window].all():
-        reason = estimates.reason() or "some recent stages gave no estimate"
-        return Diagnosis(estimates, reason, *[np.nan] * 5)
+        return Diagnosis(estimates, estimates.reason() or "some recent stages gave no estimate", *[np.nan] * 5)
     # The last three drops fix the curve, so a test has to reach further back than they do.
     reach = max(4, last // 3)
     misses = backward_errors(estimates, reach)[max(window.start, min(reach, last)) :]
     gap, gamma = 1 - estimates.rate[window], estimates.gamma[window]
     limit_drift = float(np.ptp(estimates.limit[window]) / max(estimates.remaining[-1], np.finfo(float).tiny))
     standard_error = float(np.sqrt(np.mean(misses**2)))
+    reason = None
     if gamma[-1] < MIN_GAMMA:
         reason = "the rate index is negative"
     elif limit_drift > MAX_LIMIT_DRIFT:
         reason = "the estimated limit is still moving"
     elif not standard_error <= MAX_BACKWARD_ERROR:
         reason = "it does not predict earlier stages"
-    else:
-        reason = None
     rate_drift, index_drift = float(np.ptp(gap) / gap.mean()), float(np.ptp(gamma))
     return Diagnosis(estimates, reason, rate_drift, index_drift, limit_drift, float(misses.mean()), standard_error)
 

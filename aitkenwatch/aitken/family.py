@@ -46,12 +46,12 @@ class Trajectory:
 
     def at(self, stage: ArrayLike) -> Floats:
         """The error at a later or an earlier stage."""
-        return self.level - self.slope * unit_drop(self.gamma, self.curvature, stage - self.stage)
+        return self.level - self.slope * unit_drop(self.gamma, self.curvature, np.subtract(stage, self.stage))
 
     def stage_of(self, target: ArrayLike) -> Floats:
         """The fractional stage at which the error equals `target`; infinite when it never does."""
         with np.errstate(all="ignore"):
-            share = self.curvature * (self.level - target) / self.slope
+            share = self.curvature * np.subtract(self.level, target) / self.slope
             decay = share * logrel((self.gamma - 1) * share)
             distance = decay * exprel(self.gamma * decay) / self.curvature
             return np.where((1 - self.gamma) * share >= 1, np.inf, self.stage + distance)

@@ -27,7 +27,9 @@ def import_extra(module: str, extra: str, flag: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError:
-        raise ActionError(f'{flag} needs the {extra} extra: in your aitkenwatch clone, run pip install ".[{extra}]"') from None
+        raise ActionError(
+            f'{flag} needs the {extra} extra: in your aitkenwatch clone, run pip install ".[{extra}]"'
+        ) from None
 
 
 def headline(alert: Alert) -> str:
@@ -50,7 +52,10 @@ class Command:
     @staticmethod
     def _environment(alert: Alert) -> dict[str, str]:
         run = run_document(alert.status)
-        fields = {name: run[name] for name in ("name", "verdict", "reason", "state", "metric", "step", "total_steps", "current")}
+        fields = {
+            name: run[name]
+            for name in ("name", "verdict", "reason", "state", "metric", "step", "total_steps", "current")
+        }
         fields |= {"path": alert.status.key, "folder": alert.status.run.folder, "event": alert.trigger}
         fields["final"] = run["final"] and run["final"]["value"]
         return {

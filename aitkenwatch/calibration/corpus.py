@@ -32,7 +32,9 @@ def read_corpus(folder: Path) -> list[RealCurve]:
         curves[row["id"]] = Curve(loss, step, *lr)
     training = {row["run"]: curves[row["id"]] for row in rows if row["kind"] == "train"}
     return [
-        RealCurve(row["source"], row["column"], Specimen(curves[row["id"]], val, training.get(row["run"]) if val else None))
+        RealCurve(
+            row["source"], row["column"], Specimen(curves[row["id"]], val, training.get(row["run"]) if val else None)
+        )
         for row in rows
         for val in [row["kind"] == "val"]
     ]

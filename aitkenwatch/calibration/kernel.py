@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.calibration.corpus import RealCurve
 from aitkenwatch.calibration.examples import situation_at
+from aitkenwatch.calibration.simulator import Specimen
 from aitkenwatch.engine.history import correction, replay_of, replays_of
 from aitkenwatch.engine.network import Network, Parameters, predict, using
 from aitkenwatch.engine.orientation import Orientation
@@ -24,7 +25,7 @@ def fit_kernel(rng: Generator, network: Network, curves: list[RealCurve]) -> Flo
     families = defaultdict(list)
     for curve in curves:
         families[curve.source, curve.metric, curve.specimen.validation].append(curve.specimen)
-    by_source = defaultdict(list)
+    by_source: defaultdict[str, list[tuple[Specimen, list[Specimen]]]] = defaultdict(list)
     for (source, *_), family in families.items():
         by_source[source] += [(specimen, family) for specimen in family] * (len(family) > 2)
     questions = []
@@ -38,9 +39,13 @@ def fit_kernel(rng: Generator, network: Network, curves: list[RealCurve]) -> Flo
                         questions.append((replay_of(situation, predict(situation)[0], specimen.curve), replays))
 
     def cost(logs: Floats) -> float:
-        misses = [it.heights[-1] + correction(it, others, np.exp(logs))[0][-1] - it.truth[-1] for it, others in questions]
+        misses = [
+            it.heights[-1] + correction(it, others, np.exp(logs))[0][-1] - it.truth[-1] for it, others in questions
+        ]
         errors = 2 * np.tanh(np.abs(misses) / 2)
         return float(np.log(errors + 2e-3).mean() + np.log(errors.mean()) + 0.003 * ((logs - start) ** 2).sum())
 
     start = np.log(FIRST_GUESS)
-    return np.exp(minimize(cost, start, method="L-BFGS-B", options={"maxfun": 200, "eps": 0.03}).x if questions else start)
+    return np.exp(
+        minimize(cost, start, method="L-BFGS-B", options={"maxfun": 200, "eps": 0.03}).x if questions else start
+    )

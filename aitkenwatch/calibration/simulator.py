@@ -46,13 +46,13 @@ def _schedule(rng: Generator, time: Floats) -> Floats:
         rate = (1 + np.cos(np.pi * (0.999 * progress * rng.integers(2, 6) % 1))) / 2
     else:
         rate = np.ones_like(time)
-    return np.maximum(rate * np.minimum(time / (warm_up or 1e-9), 1), 1e-5)
+    return np.asarray(np.maximum(rate * np.minimum(time / (warm_up or 1e-9), 1), 1e-5))
 
 
 def _lagged(values: Floats, points: float) -> Floats:
     """An exponential moving average with this memory."""
     kernel = np.exp(-np.arange(min(len(values), int(6 * points) + 1)) / max(points, 1e-3))
-    return np.convolve(values - values[0], kernel / kernel.sum())[: len(values)] + values[0]
+    return np.asarray(np.convolve(values - values[0], kernel / kernel.sum())[: len(values)] + values[0])
 
 
 def _decline(rng: Generator, progress: Floats) -> Floats:
@@ -71,7 +71,7 @@ def _wander(rng: Generator, progress: Floats) -> Floats:
     """A slow random drift of unit size, which moves only as fast as training does."""
     count = int(rng.integers(4, 30))
     walk = np.cumsum(rng.standard_t(4, count)) / np.sqrt(count)
-    return np.interp(progress ** 0.6, np.linspace(0, 1, count), walk)
+    return np.asarray(np.interp(progress**0.6, np.linspace(0, 1, count), walk))
 
 
 def _noise(rng: Generator, rate: Floats, size: float) -> Floats:

@@ -32,8 +32,12 @@ def add_trigger_option(group: argparse._ActionsContainer) -> None:
 
 def add_action_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("actions", "They fire only for runs that are seen to grow.")
-    group.add_argument("--exec", metavar="COMMAND", help="a shell command; the run is in $AITKENWATCH_RUN_* and on its input")
-    group.add_argument("--exec-timeout", type=positive, default=60.0, metavar="SECONDS", help="its time limit (default: 60)")
+    group.add_argument(
+        "--exec", metavar="COMMAND", help="a shell command; the run is in $AITKENWATCH_RUN_* and on its input"
+    )
+    group.add_argument(
+        "--exec-timeout", type=positive, default=60.0, metavar="SECONDS", help="its time limit (default: 60)"
+    )
     group.add_argument("--stop-file", type=_file_name, metavar="NAME", help="write this file into the run's folder")
     notify = "an Apprise URL, also told of silence; set AITKENWATCH_NOTIFY to keep it out of ps"
     group.add_argument("--notify", action="append", default=[], metavar="URL", help=notify)
@@ -45,6 +49,8 @@ def add_action_options(parser: argparse.ArgumentParser) -> None:
 def actions_of(options: argparse.Namespace) -> Actions:
     urls = tuple(options.notify)
     try:
-        return Actions(ActionSettings(options.exec, options.exec_timeout, options.stop_file, urls, options.on, options.dry_run))
+        return Actions(
+            ActionSettings(options.exec, options.exec_timeout, options.stop_file, urls, options.on, options.dry_run)
+        )
     except ActionError as error:
         raise CommandError(error) from None

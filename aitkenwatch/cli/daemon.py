@@ -31,7 +31,9 @@ def _address(text: str) -> tuple[str, int]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="log files, or folders to search for them")
-    parser.add_argument("--prometheus", type=_address, metavar="[HOST:]PORT", help="serve metrics, on loopback by default")
+    parser.add_argument(
+        "--prometheus", type=_address, metavar="[HOST:]PORT", help="serve metrics, on loopback by default"
+    )
     add_reading_options(parser)
     add_action_options(parser)
 

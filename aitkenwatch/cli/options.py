@@ -54,18 +54,28 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     reading = parser.add_argument_group("reading")
-    reading.add_argument("--metric", metavar="NAME", help="the series to judge (default: validation loss, else training loss)")
+    reading.add_argument(
+        "--metric", metavar="NAME", help="the series to judge (default: validation loss, else training loss)"
+    )
     reading.add_argument("--mode", choices=("min", "max"), help="whether it should fall or rise (default: by its name)")
     reading.add_argument("--step", metavar="NAME", help="the column that counts steps")
-    reading.add_argument("--pattern", type=_pattern, metavar="REGEX", help="for console logs: named groups step, loss, ...")
+    reading.add_argument(
+        "--pattern", type=_pattern, metavar="REGEX", help="for console logs: named groups step, loss, ..."
+    )
     reading.add_argument("--exclude", action="append", default=[], metavar="GLOB", help="files or folders to pass over")
-    reading.add_argument("--poll", type=positive, metavar="SECONDS", help="how often to poll (default: 2, longer for many files)")
+    reading.add_argument(
+        "--poll", type=positive, metavar="SECONDS", help="how often to poll (default: 2, longer for many files)"
+    )
     judging = parser.add_argument_group("judging")
     tolerance = "the gain not worth waiting for: auto (default), a share such as 1%%, or an amount"
-    judging.add_argument("--tolerance", type=checked(Tolerance.parse), default=Tolerance(), metavar="GAIN", help=tolerance)
+    judging.add_argument(
+        "--tolerance", type=checked(Tolerance.parse), default=Tolerance(), metavar="GAIN", help=tolerance
+    )
     judging.add_argument("--target", type=real, metavar="VALUE", help="a value that is good enough")
     judging.add_argument("--total-steps", type=positive, metavar="STEP", help="the last step that a run will log")
-    judging.add_argument("--stage", type=positive, metavar="STEPS", help="steps in a stage (default: the log's interval)")
+    judging.add_argument(
+        "--stage", type=positive, metavar="STEPS", help="steps in a stage (default: the log's interval)"
+    )
 
 
 def settings_of(options: argparse.Namespace) -> Settings:

@@ -53,8 +53,12 @@ def _momentum(text: str) -> float:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     problems = (*BUILT_IN, *FROM_DATA)
-    parser.add_argument("problem", choices=problems, metavar="PROBLEM", help=f"{', '.join(problems)}; the last three need --data")
-    parser.add_argument("--algorithm", choices=ALGORITHMS, default="bp", help="-ls adds the least-squares last layer (default: bp)")
+    parser.add_argument(
+        "problem", choices=problems, metavar="PROBLEM", help=f"{', '.join(problems)}; the last three need --data"
+    )
+    parser.add_argument(
+        "--algorithm", choices=ALGORITHMS, default="bp", help="-ls adds the least-squares last layer (default: bp)"
+    )
     parser.add_argument("--seed", type=_natural, default=0, help="for the starting weights (default: 0)")
     parser.add_argument("--epochs", type=_count, help="default: 60,000 for bp and 200 for lm")
     parser.add_argument("--epochs-per-stage", type=_count, default=100, metavar="N", help="for bp (default: 100)")
@@ -106,10 +110,18 @@ def _open_log(options: argparse.Namespace, recipe: Recipe) -> Logbook:
 
 def _train(problem: Problem, recipe: Recipe, book: Logbook) -> str:
     """Returns what to tell the user."""
-    columns = TextColumn("stage"), MofNCompleteColumn(), BarColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
+    columns = (
+        TextColumn("stage"),
+        MofNCompleteColumn(),
+        BarColumn(),
+        TextColumn("{task.description}"),
+        TimeRemainingColumn(),
+    )
     console = Console(stderr=True)
     ending, last = "Finished", None
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4) as progress:
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
+    ) as progress:
         task = progress.add_task("", total=recipe.stages)
         try:
             for last in train(problem, recipe):
@@ -122,7 +134,9 @@ def _train(problem: Problem, recipe: Recipe, book: Logbook) -> str:
                 ending = ending if last is None or last.stage == recipe.stages else "No step lowers the error; finished"
         except KeyboardInterrupt:
             ending = "Interrupted"
-    return ending if last is None else f"{ending} at stage {last.stage} (epoch {last.epoch:,}) with error {last.error:.6g}"
+    return (
+        ending if last is None else f"{ending} at stage {last.stage} (epoch {last.epoch:,}) with error {last.error:.6g}"
+    )
 
 
 def run(options: argparse.Namespace) -> int:

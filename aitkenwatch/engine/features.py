@@ -40,7 +40,7 @@ class Situation:
 
     @property
     def knot_steps(self) -> Floats:
-        return self.stages.origin + self.stages.span * self.reach**KNOTS
+        return np.asarray(self.stages.origin + self.stages.span * self.reach**KNOTS)
 
 
 def _outline(grid: Floats) -> Floats:

@@ -95,7 +95,9 @@ def correction(ours: Replay, others: Sequence[Replay], kernel: Floats) -> tuple[
     return weight @ np.clip(misses, -limit, limit), left, weight
 
 
-def replays_of(situation: Situation, history: Sequence[Curve], validation: bool, orientation: Orientation) -> list[Replay]:
+def replays_of(
+    situation: Situation, history: Sequence[Curve], validation: bool, orientation: Orientation
+) -> list[Replay]:
     return [replay for run in history if (replay := _replay(run, situation, validation, orientation))]
 
 

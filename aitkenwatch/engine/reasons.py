@@ -38,7 +38,9 @@ def _context(question: Question, outlook: Outlook) -> str:
 def _target_clause(question: Question, outlook: Outlook, result: Forecast) -> str:
     if question.target is None or result.verdict in (Verdict.TARGET_REACHED, Verdict.DIVERGED):
         if outlook.limit_known and outlook.situation.planned and result.limit and not result.stop:
-            settled = outlook.projection.step_reaching(question.orientation.turn(result.limit.value) + outlook.tolerance)
+            settled = outlook.projection.step_reaching(
+                question.orientation.turn(result.limit.value) + outlook.tolerance
+            )
             if settled is not None and settled > outlook.horizon:
                 return f"; nearing the limit takes {whole(settled - outlook.horizon)} steps more than planned"
         return ""
@@ -56,10 +58,7 @@ def _claim(question: Question, outlook: Outlook, result: Forecast) -> str:
     hoped = hopeful_best(question, outlook)
     hope = _amount(max(min(best, current) - hoped, 0.0), turn(current))
     its_best = f"its best of {turn(best):.4g} at step {whole(outlook.situation.best_step)}"
-    worse = (
-        f"{_amount(current - best, turn(best))} {'below' if question.orientation.rises else 'above'} "
-        f"{its_best}"
-    )
+    worse = f"{_amount(current - best, turn(best))} {'below' if question.orientation.rises else 'above'} {its_best}"
     target = math.nan if question.target is None else turn(question.target)
     match result.verdict:
         case Verdict.TOO_EARLY:
@@ -91,4 +90,6 @@ def _claim(question: Question, outlook: Outlook, result: Forecast) -> str:
 
 
 def reason_for(question: Question, outlook: Outlook, result: Forecast) -> str:
-    return f"{_claim(question, outlook, result)}{_context(question, outlook)}{_target_clause(question, outlook, result)}."
+    return (
+        f"{_claim(question, outlook, result)}{_context(question, outlook)}{_target_clause(question, outlook, result)}."
+    )

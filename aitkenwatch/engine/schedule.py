@@ -39,7 +39,7 @@ def named_rate(name: str | None, progress: Floats) -> Floats | None:
     if name == "linear":
         return np.maximum(1 - progress, 0.0)
     if name == "cosine":
-        return (1 + np.cos(np.pi * np.clip(progress, 0, 1))) / 2
+        return np.asarray((1 + np.cos(np.pi * np.clip(progress, 0, 1))) / 2)
     return np.ones_like(progress) if name == "constant" else None
 
 

@@ -60,7 +60,7 @@ def median(values: Floats) -> float:
 
 
 def _block_means(values: Floats, edges: np.typing.NDArray[np.intp]) -> Floats:
-    return np.add.reduceat(values, edges[:-1]) / (edges[1:] - edges[:-1])
+    return np.asarray(np.add.reduceat(values, edges[:-1]) / (edges[1:] - edges[:-1]))
 
 
 def part_means(curve: Curve, width: float) -> tuple[Floats, Floats]:
@@ -90,7 +90,7 @@ def _clip_spikes(height: Floats, noise: float) -> Floats:
     neighbours = np.stack([padded[shift : shift + len(height)] for shift in range(5)], axis=1)
     neighbours.sort(axis=1)
     middle = neighbours[:, 2]
-    return np.minimum(np.maximum(height, middle - SPIKE_SIGMAS * noise), middle + SPIKE_SIGMAS * noise)
+    return np.asarray(np.minimum(np.maximum(height, middle - SPIKE_SIGMAS * noise), middle + SPIKE_SIGMAS * noise))
 
 
 @cache
@@ -117,7 +117,7 @@ def _rate(lr: Floats | None, position: Floats) -> Floats | None:
     known = np.isfinite(lr) & (lr >= 0)
     if not known.any() or not (peak := lr[known].max()):
         return None
-    return np.interp(POSITIONS, position[known], lr[known] / peak)
+    return np.asarray(np.interp(POSITIONS, position[known], lr[known] / peak))
 
 
 def stages_of(curve: Curve) -> Stages:

@@ -112,7 +112,11 @@ def _diverged(question: Question, outlook: Outlook) -> bool:
 def proposed_verdict(question: Question, outlook: Outlook) -> Verdict:
     """The verdict at one cut, before earlier cuts and vetoes have their say."""
     schedule, target = outlook.situation.schedule, question.target
-    if target is not None and max(outlook.current, median(outlook.situation.stages.curve.loss[-3:]) if not outlook.smooth else -math.inf) <= target:
+    if (
+        target is not None
+        and max(outlook.current, median(outlook.situation.stages.curve.loss[-3:]) if not outlook.smooth else -math.inf)
+        <= target
+    ):
         return Verdict.TARGET_REACHED
     if schedule is not None and schedule.shape == "warm-up":
         return Verdict.TOO_EARLY
@@ -130,7 +134,11 @@ def proposed_verdict(question: Question, outlook: Outlook) -> Verdict:
         settled = outlook.situation.planned or outlook.limit_known
         if settled and question.schedule not in ("wsd", "step"):
             return Verdict.TARGET_UNREACHABLE
-    if outlook.projection.trust == 1 and outlook.limit_known and outlook.current - outlook.ending[0] < outlook.tolerance:
+    if (
+        outlook.projection.trust == 1
+        and outlook.limit_known
+        and outlook.current - outlook.ending[0] < outlook.tolerance
+    ):
         return Verdict.PLATEAU
     gain = min(outlook.situation.best, outlook.current) - outlook.likely_best
     promising = gain > outlook.tolerance and trend_of(outlook) is Trend.ORDINARY

@@ -15,6 +15,7 @@ from aitkenwatch.logs.run import Run, Series
 from aitkenwatch.logs.track import Facts, Points, Track, Unit
 
 Splices = dict[tuple[object, ...], Splice]
+_NO_FACTS = Facts()
 _RUN_AVERAGES = ("train_loss", "train/train_loss")
 
 
@@ -142,7 +143,9 @@ def _read_copy(sources: list[Source], splices: Splices, notes: list[str]) -> tup
         restart = irregular[training]
         run.resumed_at = restart.step
         if restart.dropped and not notes:
-            notes.append(f"went back to {training.unit} {restart.step:.10g}; {restart.dropped:,} earlier points are superseded")
+            notes.append(
+                f"went back to {training.unit} {restart.step:.10g}; {restart.dropped:,} earlier points are superseded"
+            )
         for series, points in every_points.items():
             if restart.dropped and series is not training and run.scale(series, training) == 1:
                 series.abandoned = _abandoned(points, restart)
@@ -172,7 +175,11 @@ def _add_sums(run: Run) -> None:
 def _mark_validation_scores(run: Run) -> None:
     """A score with no role is from validation if it is filed under `metrics/` or logged apart from training."""
     scores = [series for series in run.series.values() if series.kind is Kind.SCORE and series.role is None]
-    training = {(len(it), it.step[0]) for it in run.series.values() if it.kind is Kind.LOSS and it.role == "train"} if scores else ()
+    training = (
+        {(len(it), it.step[0]) for it in run.series.values() if it.kind is Kind.LOSS and it.role == "train"}
+        if scores
+        else ()
+    )
     for series in scores:
         beside_training = any(abs(count - len(series)) <= 1 and first == series.step[0] for count, first in training)
         if training and (series.name.startswith("metrics/") or not beside_training):
@@ -193,16 +200,23 @@ def assemble(group: Group, name: str, config: Facts, splices: Splices) -> Run:
     for other, used, _ in copies:
         if other is not run:
             have = {(series.kind, series.role) for series in run.series.values()}
-            run.series |= {n: it for n, it in other.series.items() if (it.kind, it.role) not in have and n not in run.series}
+            run.series |= {
+                n: it for n, it in other.series.items() if (it.kind, it.role) not in have and n not in run.series
+            }
         for source in used:
-            config = replace(config.overlaid(source.log.facts), finished=config.finished)
-        config.finished |= other.facts.finished or used[-1].log.facts.finished
+            config = (
+                config if source.log.facts == _NO_FACTS else config.overlaid(replace(source.log.facts, finished=False))
+            )
+        if other.facts.finished or used[-1].log.facts.finished:
+            config = replace(config, finished=True)
     _add_sums(run)
     _mark_validation_scores(run)
     tails = [source.tail for sources in group.copies for source in sources]
     for tail in tails:
         if tail.reader.damage:
-            notes.append(f"{os.path.basename(tail.path)} is damaged near byte {tail.reader.damage[0]:,}; that part is skipped")
+            notes.append(
+                f"{os.path.basename(tail.path)} is damaged near byte {tail.reader.damage[0]:,}; that part is skipped"
+            )
     run.name, run.path, run.folder, run.facts = name, group.path, group.folder, config
     run.modified, run.shares_folder = max(tail.modified for tail in tails), group.shares_folder
     run.problems = tuple(notes)

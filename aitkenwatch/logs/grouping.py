@@ -191,7 +191,8 @@ def is_log(tail: Tail, log: Log, metric: str | None) -> bool:
         return True
     wanted = (metric or "").casefold()
     return any(
-        name.casefold() == wanted or (is_curve(name) and (tail.format is not formats.TEXT or track.count > 1 + (unit == "row")))
+        name.casefold() == wanted
+        or (is_curve(name) and (tail.format is not formats.TEXT or track.count > 1 + (unit == "row")))
         for (name, unit), track in log.tracks.items()
     )
 
@@ -199,7 +200,9 @@ def is_log(tail: Tail, log: Log, metric: str | None) -> bool:
 def group_logs(logs: list[tuple[Tail, Log]]) -> list[Group]:
     places = _places(logs)
     twins = _twins(places)
-    groups = {place: Group(place.folder, place.folder, [sources]) for place, sources in places.items() if place not in twins}
+    groups = {
+        place: Group(place.folder, place.folder, [sources]) for place, sources in places.items() if place not in twins
+    }
     for place, leader in twins.items():
         while leader in twins:
             leader = twins[leader]
@@ -211,7 +214,11 @@ def group_logs(logs: list[tuple[Tail, Log]]) -> list[Group]:
         first = group.copies[0][0]
         group.shares_folder = crowd[group.folder] > 1
         if first.log.label:
-            group.path, group.folder, group.shares_folder = f"{place.folder}/{place.stem}", os.path.dirname(place.folder), True
+            group.path, group.folder, group.shares_folder = (
+                f"{place.folder}/{place.stem}",
+                os.path.dirname(place.folder),
+                True,
+            )
         elif place.stem:
             group.stem = os.path.splitext(os.path.basename(first.tail.path))[0]
             alone_by_nature = len(group.copies) > 1 or _is_generic(place)

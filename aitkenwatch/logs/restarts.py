@@ -38,7 +38,12 @@ def _joined(parts: list[Points]) -> Points:
 def is_sawtooth(points: Points) -> bool:
     """Whether a loss's step starts again and again from the same place while the loss itself carries on."""
     starts = np.flatnonzero(points.step[1:] < points.step[:-1]) + 1
-    if len(starts) < 2 or starts[0] < 2 or (points.step[starts] != points.step[0]).any() or np.ptp(points.step[starts - 1]):
+    if (
+        len(starts) < 2
+        or starts[0] < 2
+        or (points.step[starts] != points.step[0]).any()
+        or np.ptp(points.step[starts - 1])
+    ):
         return False
     first, last = points.value[0], points.value[starts[0] - 1]
     again = points.value[starts]

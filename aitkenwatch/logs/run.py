@@ -154,11 +154,11 @@ class Run:
             return facts.last_step
         if facts.epochs and in_epochs:
             whole = not series.step[-1] % 1 and not series.step[0] % 1
-            return facts.epochs - (whole and series.step[0] == 0 and series.step[-1] < facts.epochs)
+            return facts.epochs - bool(whole and series.step[0] == 0 and series.step[-1] < facts.epochs)
         if series.unit == "step" and training.unit == "step" and self.scale(training, series) == 1:
             if facts.steps:
                 from_zero = training.step[0] == training.gap - 1 and training.step[-1] < facts.steps
-                return facts.steps - from_zero
+                return facts.steps - bool(from_zero)
             if facts.epochs and (length := self._epoch_length(training)):
                 return float(round(facts.epochs * length[0] + length[1]))
         return None

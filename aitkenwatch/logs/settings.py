@@ -12,7 +12,18 @@ _STEP_KEYS = (
 _EPOCH_KEYS = ("epochs", "max_epochs", "num_epochs", "n_epochs", "num_train_epochs", "max_epoch", "total_epochs")
 _SCHEDULE_KEYS = ("lr_scheduler_type", "lr_scheduler", "lr_schedule", "scheduler", "sched", "lr_decay_style")
 _WARM_UP_KEYS = ("warmup_steps", "warmup_iters", "warmup_updates", "num_warmup_steps")
-_KEYS = (*_STEP_KEYS, *_EPOCH_KEYS, *_SCHEDULE_KEYS, "cooldown_epochs", "cos_lr", "time", "last_step", "finished", *_WARM_UP_KEYS, "warmup_epochs")
+_KEYS = (
+    *_STEP_KEYS,
+    *_EPOCH_KEYS,
+    *_SCHEDULE_KEYS,
+    "cooldown_epochs",
+    "cos_lr",
+    "time",
+    "last_step",
+    "finished",
+    *_WARM_UP_KEYS,
+    "warmup_epochs",
+)
 _SETTING = re.compile(
     rf"""(?<![\w/-])(?:--)?({"|".join(_KEYS)})["']?[ \t]*(?:[:=]|\.\.+)\s*(?:\{{?\s*"?value"?:\s*)?["']?([\w.+-]+)"""
     r"(?![\w.+-]|[ \t]*[*/])"
@@ -51,7 +62,15 @@ def facts_in(text: str) -> Facts:
         schedule = "cosine" if "true" in found["cos_lr"] else "linear"
         # Ultralytics lets a time limit override the epochs.
         epochs = None if number("time") else epochs
-    return Facts(number(*_STEP_KEYS), epochs, number("last_step"), schedule, found.get("finished") == {"true"}, number(*_WARM_UP_KEYS), number("warmup_epochs"))
+    return Facts(
+        number(*_STEP_KEYS),
+        epochs,
+        number("last_step"),
+        schedule,
+        found.get("finished") == {"true"},
+        number(*_WARM_UP_KEYS),
+        number("warmup_epochs"),
+    )
 
 
 def facts_of(settings: dict[str, object]) -> Facts:

@@ -64,7 +64,10 @@ class Track:
             grown = np.empty(self.count + self.count // 4)
             grown[: self._stored] = np.nan if column is None else column[: self._stored]
             column = grown
-        filled = [np.full(len(it.step), np.nan) if part is None else part for it, part in zip(self._pending, parts, strict=True)]
+        filled = [
+            np.full(len(it.step), np.nan) if part is None else part
+            for it, part in zip(self._pending, parts, strict=True)
+        ]
         np.concatenate(filled, out=column[self._stored : self.count])
         return column
 

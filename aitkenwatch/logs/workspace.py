@@ -1,10 +1,12 @@
 """All the runs under some paths, brought up to date a slice of time at a time."""
 
+import gc
 import math
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,10 +45,25 @@ class _Entry:
     config_stamp: tuple[object, ...] = ()
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many objects and no cycles; collecting meanwhile takes a third of the time and frees nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _outline(tail: Tail) -> tuple[object, ...]:
     """All that grouping looks at: while this is unchanged, the file stays in its run."""
     logs = tail.reader.logs
-    return tuple((log, log.label, len(log.tracks), min(max((t.count for t in log.tracks.values()), default=0), 4)) for log in logs)
+    return tuple(
+        (log, log.label, len(log.tracks), min(max((t.count for t in log.tracks.values()), default=0), 4))
+        for log in logs
+    )
 
 
 class Workspace:
@@ -166,7 +183,9 @@ class Workspace:
         self._newest_checkpoints()
         for path in self._finder.removed:
             self._drop(path)
-        new = [Tail(path, *found, self._options) for path, found in self._finder.added.items() if path not in self._tails]
+        new = [
+            Tail(path, *found, self._options) for path, found in self._finder.added.items() if path not in self._tails
+        ]
         for tail in new:
             self._tails[tail.path] = tail
             self._check(tail, False)
@@ -236,6 +255,7 @@ class Workspace:
         run.path = self.shown(key)
         return run
 
+    @_collector_paused()
     def advance(self, seconds: float = math.inf) -> set[str]:
         """Work for about this long, and return the keys of the runs that changed, came or went."""
         start = time.monotonic()

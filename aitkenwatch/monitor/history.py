@@ -55,7 +55,9 @@ class History:
         parent, name = os.path.split(root)
         try:
             with os.scandir(parent) as entries:
-                names = sorted(it.name for it in entries if it.name[0] != "." and (it.is_dir() or format_of(parent, it.name)))
+                names = sorted(
+                    it.name for it in entries if it.name[0] != "." and (it.is_dir() or format_of(parent, it.name))
+                )
         except OSError:
             names = []
         paths = {os.path.join(parent, other) for other in _nearest(names, name, _NEAREST_ENTRIES)} - self._roots

@@ -111,7 +111,9 @@ class Monitor:
             while self.tracker.busy and not self._stopped:
                 on_turn(self.tracker.advance(4 * SLICE_SECONDS))
             if not resting:
-                owed = max(rest_until, began - BURST_SECONDS / WORKING_SHARE) + (time.thread_time() - cpu) / WORKING_SHARE
+                owed = (
+                    max(rest_until, began - BURST_SECONDS / WORKING_SHARE) + (time.thread_time() - cpu) / WORKING_SHARE
+                )
                 rest_until = min(owed, time.monotonic() + LONGEST_REST_SECONDS)
             if (rest := rest_until - time.monotonic()) > 0:
                 # Events must not cut a rest short, and a storm of them must still be noticed.

@@ -68,7 +68,9 @@ class Notifications(events.FileSystemEventHandler):
         for path, recursive in wanted - self._watches.keys():
             self._watches[path, recursive] = None
             with contextlib.suppress(OSError):
-                self._watches[path, recursive] = self._observer.schedule(self, path, recursive=recursive, event_filter=_WRITES)
+                self._watches[path, recursive] = self._observer.schedule(
+                    self, path, recursive=recursive, event_filter=_WRITES
+                )
 
     def close(self) -> None:
         if self._observer is not None:

@@ -34,7 +34,7 @@ def _result_at(status: RunStatus, step: float) -> Estimate | None:
         if status.subject is not None and forecast.final is not None and forecast.step is not None:
             if status.state.over or forecast.step >= step:
                 seen = status.subject.curve.until(step).finite()
-                result = Estimate(*[seen.final()] * 3, step) if len(seen) else None
+                result = Estimate(value := seen.final(), value, value, step) if len(seen) else None
             else:
                 result = forecast.at(min(step, max(status.total_steps or math.inf, forecast.step)))
         if result is not None and forecast.orientation.rises:

@@ -117,7 +117,11 @@ def _with_configured_warm_up(curve: Curve, run: Run, series: Series, plan: float
     after = named_rate(facts.schedule, (curve.step - end) / (plan - end)) if plan and plan > end else None
     if after is None and curve.step[-1] >= end:
         return curve
-    return Curve(curve.loss, curve.step, np.minimum((curve.step + 1) / (end + 1), 1.0 if after is None else np.where(curve.step < end, 1.0, after)))
+    return Curve(
+        curve.loss,
+        curve.step,
+        np.minimum((curve.step + 1) / (end + 1), 1.0 if after is None else np.where(curve.step < end, 1.0, after)),
+    )
 
 
 def _standing_veto(run: Run, series: Series) -> str | None:

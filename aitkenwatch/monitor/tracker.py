@@ -62,14 +62,17 @@ class Tracker:
         subject, pace = watched.subject, watched.activity.seconds_per_step
         if settings is not None:
             subject = subject_of(run, settings)
-            pace = pace and subject and watched.subject and pace / run.scale(watched.subject.series, subject.series)
+            if pace and subject and watched.subject:
+                pace /= run.scale(watched.subject.series, subject.series)
         if subject is None:
             problems.append(why := _no_metric(run, settings or self.settings))
             result = Forecast(Verdict.TOO_EARLY, f"It {why}.")
             return RunStatus(key, run, watched.state, None, result, (), None, watched.activity.grew, tuple(problems))
         history = self._history.beside(key, subject.series.name) if self._looks_ahead(watched, subject) else ()
         result = subject.forecast(history)
-        return RunStatus(key, run, watched.state, subject, result, history, pace or None, watched.activity.grew, tuple(problems))
+        return RunStatus(
+            key, run, watched.state, subject, result, history, pace or None, watched.activity.grew, tuple(problems)
+        )
 
     def history_for(self, status: RunStatus) -> tuple[Curve, ...]:
         """The finished runs beside a run, even if it is over itself."""
@@ -77,7 +80,9 @@ class Tracker:
 
     @staticmethod
     def _looks_ahead(watched: _Watched, subject: Subject | None) -> bool:
-        return subject is not None and not watched.finished and (not watched.state.over or subject.total_steps is not None)
+        return (
+            subject is not None and not watched.finished and (not watched.state.over or subject.total_steps is not None)
+        )
 
     def _settle(self, key: str, now: float) -> set[str]:
         """Bring a run's state up to date. Returns its folder if that changes the history of the runs there."""

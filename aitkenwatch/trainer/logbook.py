@@ -45,7 +45,9 @@ class Logbook:
         os.replace(draft, self._plan)
 
     def write(self, stage: Stage) -> None:
-        self._file.write(_event(stage) if self._tensorboard else f"{stage.stage},{stage.epoch},{stage.error!r}\n".encode())
+        self._file.write(
+            _event(stage) if self._tensorboard else f"{stage.stage},{stage.epoch},{stage.error!r}\n".encode()
+        )
 
     def take_stop_file(self) -> bool:
         """Whether a stop file was there. It is removed, so that it cannot stop a later run."""
@@ -58,7 +60,9 @@ class Logbook:
     def __enter__(self) -> "Logbook":
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         self._file.close()
         if self._plan.parent.is_dir():
             self._declare(finished=True)

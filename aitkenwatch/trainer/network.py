@@ -13,7 +13,7 @@ TARGET_MARGIN = 0.02
 
 def logistic(z: Floats) -> Floats:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-z))
+        return np.asarray(1 / (1 + np.exp(-z)))
 
 
 def with_bias(values: Floats) -> Floats:
@@ -39,7 +39,9 @@ class Network:
         first = rng.uniform(-0.5, 0.5, (problem.inputs.shape[1] + 1, hidden))
         last = rng.uniform(-0.5, 0.5, (hidden + 1, problem.targets.shape[1]))
         squashed = not problem.regression if logistic_output is None else logistic_output
-        return Network(with_bias(problem.inputs), problem.targets, first, last, 1.0 if problem.regression else 2.0, squashed)
+        return Network(
+            with_bias(problem.inputs), problem.targets, first, last, 1.0 if problem.regression else 2.0, squashed
+        )
 
     def hidden(self) -> Floats:
         return with_bias(self.gain * (logistic(self.inputs @ self.first) - 1) + 1)

@@ -31,7 +31,9 @@ def hybrid_curves(name: str, problem: Problem, seeds: int = HYBRID_SEEDS) -> dic
         for algorithm in ("lm", "lm-ls"):
             recipes = (Recipe(algorithm, seed, epochs, logistic_output=output == "logistic") for seed in range(seeds))
             runs = (errors_of(problem, recipe) for recipe in recipes)
-            curves[f"{name} {output} {algorithm}"] = np.array([np.pad(it, (0, epochs + 1 - len(it)), "edge") for it in runs])
+            curves[f"{name} {output} {algorithm}"] = np.array(
+                [np.pad(it, (0, epochs + 1 - len(it)), "edge") for it in runs]
+            )
     return curves
 
 
@@ -68,7 +70,9 @@ class Comparison:
 def compare(problem: str, errors: Floats) -> Comparison:
     printed = printed_tables(problem)
     methods = aitken.estimate(errors, "aitken"), aitken.estimate(errors, "paper")
-    forecasts = [[n, m, *theirs, errors[m], *(it.error_at(m)[n] for it in methods)] for n, m, *theirs in printed["forecasts"]]
+    forecasts = [
+        [n, m, *theirs, errors[m], *(it.error_at(m)[n] for it in methods)] for n, m, *theirs in printed["forecasts"]
+    ]
     stages = [
         [n, m - n, *(np.inf if it is None else it for it in theirs),
          *(np.floor(it.trajectory.stage_of(errors[m])[n] - n) for it in methods)]

@@ -30,14 +30,23 @@ from aitkenwatch.views.run_chart import OVERLAY_INKS
 from aitkenwatch.views.summary import stop_message
 
 MOST_ZOOM = 14
-_QUESTIONS = {"filter": " Filter: ", "target": " Target value: ", "tolerance": " Tolerance (auto, 1% or 0.01): ", "plan": " Last step: "}
+_QUESTIONS = {
+    "filter": " Filter: ",
+    "target": " Target value: ",
+    "tolerance": " Tolerance (auto, 1% or 0.01): ",
+    "plan": " Last step: ",
+}
 
 
 def _supposed(settings: Settings, question: str, answer: str) -> Settings:
     """Raises ValueError for an answer that cannot be used."""
     if question == "tolerance":
         return replace(settings, tolerance=Tolerance.parse(answer or "auto"))
-    value = float(answer.lower().replace(",", "").replace("k", "e3").replace("m", "e6") if question == "plan" else answer) if answer else None
+    value = (
+        float(answer.lower().replace(",", "").replace("k", "e3").replace("m", "e6") if question == "plan" else answer)
+        if answer
+        else None
+    )
     if value is not None and (not math.isfinite(value) or (question == "plan" and value <= 0)):
         raise ValueError(answer)
     return replace(settings, target=value) if question == "target" else replace(settings, total_steps=value)
@@ -61,8 +70,9 @@ class WatchApp(App[None]):
         self.feed = Feed(paths, settings, actions)
         self.scene = scene = Scene(self.feed, paths, settings, ChartView(ascii_only=ascii_only))
         painters = {
-            "title": scene.title_lines, "banner": scene.banner_lines, "race": scene.race_lines, "table": scene.table_lines,
-            "body": scene.body_lines, "notes": scene.note_lines, "footer": scene.footer_lines,
+            "title": scene.title_lines, "banner": scene.banner_lines, "race": scene.race_lines,
+            "table": scene.table_lines, "body": scene.body_lines, "notes": scene.note_lines,
+            "footer": scene.footer_lines,
         }  # fmt: skip
         self.panels = {name: Panel(name, painter, ascii_only) for name, painter in painters.items()}
         self._question: str | None = None
@@ -109,7 +119,7 @@ class WatchApp(App[None]):
             self.panels[name].display = lines > 0
             self.panels[name].styles.height = max(lines, 1)
         selected = scene.table.selected
-        self.feed.look_at(selected and selected.key, scene.view in ("detail", "trust"))
+        self.feed.look_at(selected.key if selected else None, scene.view in ("detail", "trust"))
         for panel in self.panels.values():
             panel.redraw()
 
@@ -140,7 +150,11 @@ class WatchApp(App[None]):
         """Keep an event that is worth keeping. Returns what, if anything, to ring the bell for."""
         status = event.status
         stop = status is not None and status.should_stop and event.kind in ("found", "verdict")
-        if stop or event.kind == "action" or (event.kind in ("state", "problem") and status is not None and status.grew):
+        if (
+            stop
+            or event.kind == "action"
+            or (event.kind in ("state", "problem") and status is not None and status.grew)
+        ):
             self.scene.log.append(event)
         if status is None or status.key in self.feed.muted:
             return []
@@ -150,7 +164,11 @@ class WatchApp(App[None]):
             return [stop_message(status)]
         if event.kind == "action" or (event.kind == "problem" and event.message not in status.problems):
             self.scene.notice = f"{status.run.name} {event.message}"
-        return [f"{status.run.name} is silent"] if event.kind == "state" and status.state is State.SILENT and status.grew else []
+        return (
+            [f"{status.run.name} is silent"]
+            if event.kind == "state" and status.state is State.SILENT and status.grew
+            else []
+        )
 
     def action_move(self, rows: int) -> None:
         if self.scene.view in ("trust", "alerts"):
@@ -193,12 +211,15 @@ class WatchApp(App[None]):
         if status := self.scene.table.selected:
             self.feed.muted ^= {status.key}
             self.scene.banners.pop(status.key, None)
-            self.scene.notice = f"Alerts and actions for {status.run.name} are {'muted' if status.key in self.feed.muted else 'on again'}."
+            state = "muted" if status.key in self.feed.muted else "on again"
+            self.scene.notice = f"Alerts and actions for {status.run.name} are {state}."
 
     def action_overlay(self) -> None:
         if status := self.scene.table.selected:
             others = [key for key in self.scene.overlaid if key != status.key]
-            self.scene.overlaid = others if status.key in self.scene.overlaid else [*others, status.key][-len(OVERLAY_INKS) :]
+            self.scene.overlaid = (
+                others if status.key in self.scene.overlaid else [*others, status.key][-len(OVERLAY_INKS) :]
+            )
 
     def action_flip(self, name: str) -> None:
         changes: dict[str, Any] = {name: not getattr(self.scene.chart_view, name)}
@@ -214,7 +235,9 @@ class WatchApp(App[None]):
         view, chart = self.scene.chart_view, self.scene.chart()
         if chart and chart.lines:
             axis, whole = step_axis(chart, view), step_axis(chart, replace(view, zoom=0))
-            start = 0.0 if from_left else float(axis.share(chart.lines[0].step[-1] if view.cursor is None else view.cursor))
+            start = (
+                0.0 if from_left else float(axis.share(chart.lines[0].step[-1] if view.cursor is None else view.cursor))
+            )
             step = float(axis.value(start + columns / max(self.size.width - LABEL_WIDTH - 1, 1)))
             self.scene.chart_view = replace(view, cursor=min(max(step, whole.low), whole.high))
 
@@ -223,7 +246,11 @@ class WatchApp(App[None]):
 
     def action_reset(self) -> None:
         scene = self.scene
-        scene.chart_view, scene.shown_series, scene.overlaid = ChartView(ascii_only=scene.chart_view.ascii_only), None, []
+        scene.chart_view, scene.shown_series, scene.overlaid = (
+            ChartView(ascii_only=scene.chart_view.ascii_only),
+            None,
+            [],
+        )
         if scene.table.selected:
             self.feed.suppose(scene.table.selected.key, None)
 
@@ -243,7 +270,9 @@ class WatchApp(App[None]):
             if name is not None:
                 self.scene.shown_series = name if purpose == "view" else None
                 if purpose == "judge":
-                    self.feed.suppose(status.key, replace(self.feed.what_ifs.get(status.key, self.scene.settings), metric=name))
+                    self.feed.suppose(
+                        status.key, replace(self.feed.what_ifs.get(status.key, self.scene.settings), metric=name)
+                    )
             self.redraw()
 
         title = "Judge this run by which series?" if purpose == "judge" else "Chart which series?"
@@ -254,8 +283,10 @@ class WatchApp(App[None]):
         if self._question is not None or (status is None and question != "filter"):
             return
         self.scene.table.move_to(self.scene.table.cursor)
-        self._question, self._before_asking = question, status and self.feed.what_ifs.get(status.key)
-        answer = Input(self.scene.table.filter * (question == "filter"), id="answer", compact=True, select_on_focus=False)
+        self._question, self._before_asking = question, self.feed.what_ifs.get(status.key) if status else None
+        answer = Input(
+            self.scene.table.filter * (question == "filter"), id="answer", compact=True, select_on_focus=False
+        )
         answer.cursor_blink = False
         await self.mount(Horizontal(Label(_QUESTIONS[question], id="question"), answer, id="prompt"))
         self.screen.set_focus(answer)
@@ -267,7 +298,10 @@ class WatchApp(App[None]):
             table.arrange(reorder=False)
         elif self._question and (status := table.selected):
             before = self._before_asking
-            self.feed.suppose(status.key, before if cancelled else _supposed(before or self.scene.settings, self._question, text.strip()))
+            self.feed.suppose(
+                status.key,
+                before if cancelled else _supposed(before or self.scene.settings, self._question, text.strip()),
+            )
 
     async def _close_prompt(self) -> None:
         self._question = None

@@ -27,7 +27,9 @@ class Help(ModalScreen[None]):
         entries = [Text.assemble((f"{key.shown:>6} ", "bold cyan"), f"{key.description:<30}") for key in KEYS]
         rows = -(-len(entries) // 2) if self.app.size.width >= 76 else len(entries)
         lines = [Text.assemble(*entries[row::rows]) for row in range(rows)]
-        text = Text("\n").join([Text(" aitkenwatch keys (esc closes this)\n", "bold"), *lines, Text(), *map(Text, LEGEND)])
+        text = Text("\n").join(
+            [Text(" aitkenwatch keys (esc closes this)\n", "bold"), *lines, Text(), *map(Text, LEGEND)]
+        )
         text.plain = as_ascii(text.plain) if self._ascii_only else text.plain
         yield VerticalScroll(Static(text))
 

@@ -88,9 +88,15 @@ class Feed:
             if status := snapshot.runs.get(key):
                 known = self._trials.get(key)
                 fresh = known is not None and known[0] is status and known[1] is settings
-                trials[key] = known if known and fresh else (status, settings, self._monitor.tracker.assess(key, settings))
+                trials[key] = (
+                    known if known and fresh else (status, settings, self._monitor.tracker.assess(key, settings))
+                )
         self._trials = trials
-        return replace(snapshot, runs={**snapshot.runs, **{key: it[2] for key, it in trials.items()}}) if trials else snapshot
+        return (
+            replace(snapshot, runs={**snapshot.runs, **{key: it[2] for key, it in trials.items()}})
+            if trials
+            else snapshot
+        )
 
     def _insight(self, snapshot: Snapshot, asked: bool) -> tuple[str, Insight | None] | None:
         status = snapshot.runs.get(self._monitor.focus or "")
@@ -98,7 +104,11 @@ class Feed:
             return None
         before, when = self._studied or (None, 0.0)
         kept = self.picture.insight
-        if kept and kept[0] == status.key and (before is status or (not asked and monotonic() - when < INSIGHT_SECONDS)):
+        if (
+            kept
+            and kept[0] == status.key
+            and (before is status or (not asked and monotonic() - when < INSIGHT_SECONDS))
+        ):
             return kept
         self._studied = status, monotonic()
         return status.key, insight_of(status)

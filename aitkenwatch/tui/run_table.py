@@ -58,7 +58,8 @@ class RunTable:
         for word in self.filter.casefold().split():
             self.rows = [
                 it for it in self.rows
-                if word in it.run.name.casefold() or word in (it.state, it.forecast.verdict, it.forecast.trend, it.metric)
+                if word in it.run.name.casefold()
+                or word in (it.state, it.forecast.verdict, it.forecast.trend, it.metric)
             ]  # fmt: skip
         self.rows = list(self.rows)
         place = next((at for at, it in enumerate(self.rows) if selected and it.key == selected.key), 0)
@@ -94,7 +95,12 @@ class RunTable:
         widths["metric"] = min(widths["metric"], max(self._longest_metric, 6))
         spare = max(width - _MARGIN - sum(widths.values()) - len(widths), 6)
         name = min(spare, max(self._longest + 1, 8))
-        for column, most in (("final", 6), ("left", 4), ("metric", max(self._longest_metric - widths["metric"], 0)), ("step", 4)):
+        for column, most in (
+            ("final", 6),
+            ("left", 4),
+            ("metric", max(self._longest_metric - widths["metric"], 0)),
+            ("step", 4),
+        ):
             if column in widths:
                 widths[column] += (extra := min(most, spare - name))
                 spare -= extra
@@ -116,7 +122,9 @@ class RunTable:
             titles.append(title)
         return Text(" " * _MARGIN + " ".join(titles), "bold")
 
-    def lines(self, width: int, height: int, placings: Mapping[str, Placing], tags: Mapping[str, Collection[str]]) -> list[Text]:
+    def lines(
+        self, width: int, height: int, placings: Mapping[str, Placing], tags: Mapping[str, Collection[str]]
+    ) -> list[Text]:
         """`tags` gives, for each symbol, the runs that carry it after their name."""
         self._fit(width)
         self.page = max(height - 1, 1)
@@ -125,11 +133,14 @@ class RunTable:
         for place, status in enumerate(self.rows[self._top : self._top + self.page], self._top):
             badge, placing = badge_of(status), placings.get(status.key)
             tag = "".join(symbol for symbol, keys in tags.items() if status.key in keys)
-            cells = [self._cell(status, name, room - len(tag) * (name == "name")) for name, room in self._widths.items()]
+            cells = [
+                self._cell(status, name, room - len(tag) * (name == "name")) for name, room in self._widths.items()
+            ]
             mark = STANDING_MARKS[placing.standing] if placing else " "
             line = Text.assemble(
                 "▸" if place == self.cursor else " ", (mark, "dim" if mark == "×" else "bold green"),
-                (cells[0] + tag, badge.style if badge.urgency < 2 else ""), " ", " ".join(cells[1:-1]), " ", (cells[-1], badge.style),
+                (cells[0] + tag, badge.style if badge.urgency < 2 else ""),
+                " ", " ".join(cells[1:-1]), " ", (cells[-1], badge.style),
             )  # fmt: skip
             line.style = "reverse" if place == self.cursor else "dim" if status.state.over else ""
             lines.append(line)

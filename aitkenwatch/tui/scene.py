@@ -66,7 +66,9 @@ class Scene:
         status, runs = self.table.selected, self.picture.snapshot.runs
         if status is None:
             return None
-        return chart_of(status, self.shown_series, [runs[key] for key in self.overlaid if key in runs and key != status.key])
+        return chart_of(
+            status, self.shown_series, [runs[key] for key in self.overlaid if key in runs and key != status.key]
+        )
 
     def _problems(self) -> list[str]:
         snapshot = self.picture.snapshot
@@ -103,7 +105,9 @@ class Scene:
 
     def race_lines(self, width: int, height: int) -> list[Text]:
         selected = self.table.selected
-        summary = race_summary(self.picture.snapshot.runs, self.picture.placings, selected and selected.key, width - 1)
+        summary = race_summary(
+            self.picture.snapshot.runs, self.picture.placings, selected.key if selected else None, width - 1
+        )
         return [Text(f" {summary}", "green")]
 
     def table_lines(self, width: int, height: int) -> list[Text]:
@@ -116,21 +120,31 @@ class Scene:
         if self.picture.snapshot.loading:
             return [Text(), Text(" Looking for logs…")]
         wait = f"Waiting for logs in {', '.join(self.paths)}. TensorBoard events, CSV, JSON lines, console logs, "
-        lines = [Text(), *_wrapped(f"{wait}MLflow and W&B files show up here as soon as they are written.", width), Text()]
+        lines = [
+            Text(),
+            *_wrapped(f"{wait}MLflow and W&B files show up here as soon as they are written.", width),
+            Text(),
+        ]
         return lines + [line for problem in self._problems()[:20] for line in _wrapped(problem, width, "yellow")]
 
     def _trust_lines(self, status: RunStatus, width: int, height: int) -> list[Text]:
         lines = [_rule(f"{plain(status.run.name)} · why trust this forecast?", width)]
         key, insight = self.picture.insight or ("", None)
         if key != status.key or insight is None:
-            return [*lines, Text(" Replaying the run…" if key != status.key else " There is no forecast to examine.", "dim")]
+            return [
+                *lines,
+                Text(" Replaying the run…" if key != status.key else " There is no forecast to examine.", "dim"),
+            ]
         lines += _wrapped(track_record(status, insight), width)
         lines += [Text.assemble(" ", line) for line in estimator_table(insight, width - 1)]
         charts, view = list(trust_charts(insight).items()), ChartView(ascii_only=self.chart_view.ascii_only)
         across = 2 if width >= 76 else 1
         half, each = width // across, max((height - len(lines)) // max(-(-len(charts) // across), 1), 7)
         for start in range(0, len(charts), across):
-            blocks = [[_rule(title, half - 1), *draw(chart, view, half - 1, each - 1)] for title, chart in charts[start : start + across]]
+            blocks = [
+                [_rule(title, half - 1), *draw(chart, view, half - 1, each - 1)]
+                for title, chart in charts[start : start + across]
+            ]
             for row in range(each):
                 cells = [block[row] if row < len(block) else Text() for block in blocks]
                 for cell in cells:
@@ -149,12 +163,18 @@ class Scene:
     def body_lines(self, width: int, height: int) -> list[Text]:
         status, chart = self.table.selected, self.chart()
         if self.view == "alerts" or (self.view == "trust" and status is not None):
-            lines = self._trust_lines(status, width, height) if status and self.view == "trust" else self._alert_lines(width)
+            lines = (
+                self._trust_lines(status, width, height)
+                if status and self.view == "trust"
+                else self._alert_lines(width)
+            )
             self.scrolled = max(min(self.scrolled, len(lines) - height), 0)
             return lines[self.scrolled :]
         if status is None or chart is None:
             return self._waiting_lines(width)
-        title = plain(status.run.name) + f" ({self.table.cursor + 1}/{len(self.table.rows):,})" * (len(self.table.rows) > 1)
+        title = plain(status.run.name) + f" ({self.table.cursor + 1}/{len(self.table.rows):,})" * (
+            len(self.table.rows) > 1
+        )
         scales = [name for name, on in (("log y", self.chart_view.log_y), ("log x", self.chart_view.log_x)) if on]
         scales += [f"zoom ×{2**self.chart_view.zoom}"] * bool(self.chart_view.zoom)
         rule = _rule(" · ".join([title, *scales]), width, legend(chart, self.chart_view.ascii_only))
@@ -163,7 +183,12 @@ class Scene:
     def _what_if(self, status: RunStatus) -> str:
         if (supposed := self.feed.what_ifs.get(status.key)) is None:
             return ""
-        values = {"metric": supposed.metric, "target": supposed.target, "tolerance": supposed.tolerance, "total_steps": supposed.total_steps}
+        values = {
+            "metric": supposed.metric,
+            "target": supposed.target,
+            "tolerance": supposed.tolerance,
+            "total_steps": supposed.total_steps,
+        }
         changes = [
             f"plan {count(supposed.total_steps)}" if name == "total_steps" else f"{name} {value}"
             for name, value in values.items() if value != getattr(self.settings, name)
@@ -183,7 +208,9 @@ class Scene:
         reason[0].stylize(badge.style, 1, len(lead) + 1)
         lines += reason
         if height > 2:
-            lines += [Text.assemble((f" {label:<10}", "dim"), value) for label, value in facts_about(status, time.time())]
+            lines += [
+                Text.assemble((f" {label:<10}", "dim"), value) for label, value in facts_about(status, time.time())
+            ]
         lines += [line for problem in status.problems for line in _wrapped(f"Note: {problem}", width, "yellow")]
         if self.picture.insight and self.picture.insight[0] == status.key:
             lines += _wrapped(track_record(status, self.picture.insight[1]), width, "dim")

@@ -43,7 +43,9 @@ class Axis:
 
     def value(self, shares: ArrayLike) -> Floats:
         if self.log:
-            return np.asarray(np.exp(math.log(self.low) + np.multiply(shares, math.log(self.high) - math.log(self.low))))
+            return np.asarray(
+                np.exp(math.log(self.low) + np.multiply(shares, math.log(self.high) - math.log(self.low)))
+            )
         return np.asarray(self.low + np.multiply(shares, self.high - self.low))
 
     def ticks(self, most: int) -> list[float]:
@@ -56,4 +58,6 @@ class Axis:
                     break
             return found[:: len(found) // (most + 1) + 1]
         step = round_step((self.high - self.low) / most)
-        return [index * step for index in range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)]
+        return [
+            index * step for index in range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
+        ]

@@ -16,9 +16,13 @@ def _scores(results: dict[str, Backtest], cuts: tuple[float, ...]) -> dict[str, 
     trials = [(trial, result.final) for result in results.values() for trial in result.trials if trial.cut in cuts]
     scores: dict[str, Any] = {"forecasts": len(trials)}
     for name in ("aitkenwatch", "last_value", "plain_aitken") if trials else ():
-        errors = [relative_error(it.final.value if name == "aitkenwatch" else getattr(it, name), true) for it, true in trials]
+        errors = [
+            relative_error(it.final.value if name == "aitkenwatch" else getattr(it, name), true) for it, true in trials
+        ]
         scores[name] = {"median_error": finite(median(errors)), "mean_error": finite(fmean(errors))}
-    return scores | {"coverage": fmean(it.final.low <= true <= it.final.high for it, true in trials) if trials else None}
+    return scores | {
+        "coverage": fmean(it.final.low <= true <= it.final.high for it, true in trials) if trials else None
+    }
 
 
 def backtest_document(results: dict[str, Backtest]) -> dict[str, Any]:
@@ -64,7 +68,9 @@ def print_backtest(results: dict[str, Backtest]) -> None:
         stop = result.stop
         outcome = [count(stop.step), stop.verdict, f"{stop.saved:.0%}", f"{stop.cost:.1%}"] if stop else [NOTHING] * 4
         rows.append([plain(name), number(result.final), *outcome])
-    printer.table(["RUN", "FINAL", "STOP AT", "VERDICT", "SAVED", "COST"], rows, "What each stop would have saved and cost")
+    printer.table(
+        ["RUN", "FINAL", "STOP AT", "VERDICT", "SAVED", "COST"], rows, "What each stop would have saved and cost"
+    )
     printer.print(
         f"\n{plural(document['stops'], 'stop')} would have saved {document['saved']:.0%} of the average run; "
         f"{document['premature_stops']} gave up more than {PREMATURE_COST:.0%}."

@@ -58,7 +58,9 @@ def step_axis(chart: Chart, view: ChartView) -> Axis:
     first = min(float(line.step[0]) for line in chart.lines)
     last = max(chart.last_step or -math.inf, *(float(line.step[-1]) for line in chart.lines))
     if view.log_x and last > 0:
-        first = min(float(line.step[min(line.step.searchsorted(0, "right"), len(line.step) - 1)]) for line in chart.lines)
+        first = min(
+            float(line.step[min(int(line.step.searchsorted(0, "right")), len(line.step) - 1)]) for line in chart.lines
+        )
     whole = Axis.around(first, last, view.log_x, 25)
     if not view.zoom:
         return whole
@@ -107,7 +109,9 @@ def _value_axis(middles: list[Floats], bands: list[Floats], chart: Chart, view: 
     kept = [band[1][np.isfinite(band[1])] for band in bands]
     for middle in middles:
         known = middle[np.isfinite(middle)]
-        kept.append(known[int(_EARLY_SHARE * len(known)) :] if chart.smooth and not (view.zoom or view.log_y) else known)
+        kept.append(
+            known[int(_EARLY_SHARE * len(known)) :] if chart.smooth and not (view.zoom or view.log_y) else known
+        )
     values = np.concatenate(kept)
     values = values[values > 0] if view.log_y and (values > 0).any() else values
     if not len(values):
@@ -140,7 +144,10 @@ def _step_ruler(axis: Axis, width: int, chart: Chart, view: ChartView) -> list[T
 def _value_labels(axis: Axis, height: int) -> dict[int, str]:
     ticks = axis.ticks(max(2, height // 2))
     for digits in range(2, 8):
-        labels = [number(tick, digits) if axis.log or not 1e-3 <= abs(axis.high) < 1e5 else f"{tick:.{digits + 1}g}" for tick in ticks]
+        labels = [
+            number(tick, digits) if axis.log or not 1e-3 <= abs(axis.high) < 1e5 else f"{tick:.{digits + 1}g}"
+            for tick in ticks
+        ]
         if len(set(labels)) == len(labels):
             break
     rows = (height - 1 - round(float(axis.share(tick)) * (4 * height - 1)) // 4 for tick in ticks)
@@ -195,6 +202,9 @@ def draw(chart: Chart, view: ChartView, width: int, height: int) -> list[Text]:
         rows = [row] if row >= 0 else [0, 1, canvas.height - 1]
         any(canvas.write(row, column, label, style) for row in rows for column in places)
     ticks = _value_labels(y, canvas.height)
-    margins = [Text(f"{ticks.get(row, ''):>{LABEL_WIDTH}}{'┤' if row in ticks else '│'}", "dim") for row in range(canvas.height)]
+    margins = [
+        Text(f"{ticks.get(row, ''):>{LABEL_WIDTH}}{'┤' if row in ticks else '│'}", "dim")
+        for row in range(canvas.height)
+    ]
     rows_drawn = [Text.assemble(margin, row) for margin, row in zip(margins, canvas.rows(), strict=True)]
     return [*rows_drawn, *_step_ruler(x, canvas.width, chart, view)]

@@ -73,7 +73,9 @@ def print_report(snapshot: Snapshot) -> None:
         name, badge = plain(status.run.name), badge_of(status)
         if status.subject and (badge.urgency < 2 or len(statuses) <= MOST_REASONS):
             prefix = ("STOP " if status.should_stop else "", "bold red")
-            printer.print(Text.assemble(prefix, (name, "bold"), f" {status.forecast.verdict}: {plain(status.forecast.reason)}"))
+            printer.print(
+                Text.assemble(prefix, (name, "bold"), f" {status.forecast.verdict}: {plain(status.forecast.reason)}")
+            )
         for problem in status.problems:
             printer.print(f"{name}: {plain(problem)}", "yellow")
     printer.print(f"{census(statuses)}. {race_summary(snapshot.runs, placings_of(statuses))}".strip(), "dim")
@@ -95,7 +97,11 @@ def print_explanation(status: RunStatus) -> None:
     if insight is None:
         return
     projection = status.forecast.projection
-    paper = "the invariant estimator itself" if projection and projection.trust == 1 else "least-squares fits of the paper's family, calibrated"
+    paper = (
+        "the invariant estimator itself"
+        if projection and projection.trust == 1
+        else "least-squares fits of the paper's family, calibrated"
+    )
     printer.print(f"\nThe forecast comes from {paper}. {track_record(status, insight)}\n")
     for line in estimator_table(insight, printer.width):
         printer.print(line)

@@ -54,7 +54,9 @@ def _lower_is_better(status: RunStatus, value: float | None) -> float:
 
 def _outcome(status: RunStatus) -> float:
     forecast = status.forecast
-    return _lower_is_better(status, forecast.final.value if forecast.final and not status.state.over else forecast.current)
+    return _lower_is_better(
+        status, forecast.final.value if forecast.final and not status.state.over else forecast.current
+    )
 
 
 def attention_order(status: RunStatus) -> tuple[int, float, str]:
@@ -128,8 +130,8 @@ COLUMNS = {
     "final": Column("FINAL (90%)", _final, _outcome),
     "limit": Column(
         "LIMIT",
-        lambda it, _: number(it.forecast.limit and it.forecast.limit.value),
-        lambda it: _lower_is_better(it, it.forecast.limit and it.forecast.limit.value),
+        lambda it, _: number(it.forecast.limit.value if it.forecast.limit else None),
+        lambda it: _lower_is_better(it, it.forecast.limit.value if it.forecast.limit else None),
     ),
     "left": Column("STAGES LEFT", _left, lambda it: (it.state.over, _or_last(it.forecast.stages_remaining))),
     "shape": Column("SO FAR", _shape, attention_order),

@@ -41,7 +41,9 @@ def chart_of(status: RunStatus, shown: str | None = None, overlaid: Sequence[Run
             last_step = forecast.final.step if math.isfinite(forecast.final.step) else 4 * status.step
         if status.total_steps:
             marks["plan"], last_step = status.total_steps, max(status.total_steps, last_step or 0)
-    if forecast.best_step is not None and (forecast.trend is Trend.WORSENING or forecast.verdict is Verdict.OVERFITTING):
+    if forecast.best_step is not None and (
+        forecast.trend is Trend.WORSENING or forecast.verdict is Verdict.OVERFITTING
+    ):
         marks["best"] = forecast.best_step
     if subject.resumed_at is not None:
         marks["restart"] = subject.resumed_at

@@ -23,12 +23,14 @@ def stop_message(status: RunStatus) -> str:
     return plain(f"{status.run.name} {status.forecast.verdict}: {status.forecast.reason}{saving}")
 
 
-def race_summary(statuses: Mapping[str, RunStatus], placings: Mapping[str, Placing], near: str | None = None, room: int = 200) -> str:
+def race_summary(
+    statuses: Mapping[str, RunStatus], placings: Mapping[str, Placing], near: str | None = None, room: int = 200
+) -> str:
     """Who wins the race that the run `near` is in, or else the largest race."""
     leaders = Counter(placing.leader for placing in placings.values())
     if not leaders:
         return ""
-    placing = placings[placings[near].leader if near in placings else leaders.most_common(1)[0][0]]
+    placing = placings[placings[near].leader if near and near in placings else leaders.most_common(1)[0][0]]
     name, step = plain(statuses[placing.leader].run.name), whole(placing.step)
     name = shortened(name, max(room - 55, 14), shared_ends(plain(it.run.name) for it in islice(statuses.values(), 50)))
     behind = sum(it.leader == placing.leader and it.standing is Standing.BEHIND for it in placings.values())
@@ -51,7 +53,10 @@ def _stopping_now(status: RunStatus) -> str:
         return ""
     sign = -1 if forecast.orientation.rises else 1
     best = min(sign * forecast.best, sign * forecast.current)
-    likely, most = (max(best - sign * end, 0.0) for end in (forecast.final.value, forecast.final.low if sign > 0 else forecast.final.high))
+    likely, most = (
+        max(best - sign * end, 0.0)
+        for end in (forecast.final.value, forecast.final.low if sign > 0 else forecast.final.high)
+    )
     given_up = f"gives up about {number(likely, 2)} (at most {number(most, 2)})" if most else "gives up nothing"
     if not status.total_steps or status.total_steps <= status.step:
         return given_up
@@ -72,7 +77,12 @@ def facts_about(status: RunStatus, now: float) -> list[tuple[str, str]]:
     if final is None:
         return facts
     horizon = "in the limit" if math.isinf(final.step) else f"at {unit} {whole(final.step)}"
-    facts.append(("Final", f"{interval(final)} {horizon}{', had it gone on' * (status.state.over and final.step != status.step)}"))
+    facts.append(
+        (
+            "Final",
+            f"{interval(final)} {horizon}{', had it gone on' * (status.state.over and final.step != status.step)}",
+        )
+    )
     facts.append(("Limit", interval(forecast.limit) if forecast.limit else f"none: {forecast.limit_reason}"))
     if status.state.over:
         return facts

@@ -8,8 +8,12 @@ from aitkenwatch.logs.names import Kind, axis_of, meaning_of, role_of, without_r
 NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+(?![\d.])|\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf)\b"
 STAMP = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d"
 _TOKEN = re.compile(rf"(?P<stamp>{STAMP})|(?<![\w.@])(?P<number>{NUMBER})(?:\s*(?:/|of)\s*(?P<total>\d[\d,]*\d|\d))?")
-_LABEL = re.compile(r"""([A-Za-z][\w/@.-]*(?: [A-Za-z][\w/@.-]*)*)["')]?\s*[:=#]?\s*(?:tensor\(|np\.float\d+\(|["'\[(])?\s*$""")
-_ROLE_WORD = re.compile(r"(?i)(?<![\w/.-])(train(?:ing)?|val(?:id(?:at(?:e|ion|ing))?)?|eval(?:uat\w+)?|test(?:ing)?)(?![\w/.])")
+_LABEL = re.compile(
+    r"""([A-Za-z][\w/@.-]*(?: [A-Za-z][\w/@.-]*)*)["')]?\s*[:=#]?\s*(?:tensor\(|np\.float\d+\(|["'\[(])?\s*$"""
+)
+_ROLE_WORD = re.compile(
+    r"(?i)(?<![\w/.-])(train(?:ing)?|val(?:id(?:at(?:e|ion|ing))?)?|eval(?:uat\w+)?|test(?:ing)?)(?![\w/.])"
+)
 _FILLER = ("value", "is", "of", "was")
 _ANNOUNCEMENT = re.compile(r"(?i)\b(best|sav(ed|ing)|improved?|decreased|load(ed|ing)|resum\w+)\b")
 _LABEL_REACH = 80
@@ -73,7 +77,9 @@ def fields_in(line: str) -> list[Field]:
             kind, role, _ = meaning_of(name)
             if name == "eval" and line.startswith("s:"):
                 name = "eval accuracy"
-            elif role is None and ((held_out and kind is Kind.LOSS) or (kind is Kind.SCORE and held_out | after_held_out)):
+            elif role is None and (
+                (held_out and kind is Kind.LOSS) or (kind is Kind.SCORE and held_out | after_held_out)
+            ):
                 name = f"val {name}"
             after_held_out = role == "validation" or (after_held_out and role is None)
             metrics.setdefault(name, Field(name, *token.span("number")))

@@ -44,7 +44,8 @@ class LineReader(Reader):
         self.log = self._settled
         for size in (BATCH_BYTES if offset else 1 << 16, MAX_LINE_BYTES):
             data = os.pread(descriptor, min(size, end - offset), offset)
-            if whole := max(data.rfind(b"\n"), data.rfind(b"\r")) + 1:
+            # A carriage return at the very end may be the first half of a CRLF.
+            if whole := max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1:
                 break
             if len(data) < size:
                 return offset

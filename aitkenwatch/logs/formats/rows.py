@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from aitkenwatch.logs.track import Floats, Indices, Log, Points, Unit
 
 _MISSING = frozenset(("", "na", "n/a", "none", "null", "-", "--"))
 _WRAPPED = re.compile(r"(?:tensor|np\.float\d+|tf\.Tensor)?[(\[]\s*([^,()\[\]\s]+)(?:\s*[)\]]$|,\s*[a-z])")
+_EPOCH = datetime(1970, 1, 1)
 _DURATION = re.compile(r"(\d+):(\d\d):(\d\d(?:\.\d*)?)")
 _SPLIT_COLUMNS = ("split", "phase", "mode", "stage", "set", "subset")
 _NAME_COLUMNS = ("tag", "metric", "name", "key", "metric name")
@@ -48,15 +49,15 @@ def number_in(cell: object) -> float | None:
 
 def seconds_in(cell: object) -> float | None:
     """A number, an `H:MM:SS` duration or an ISO date, in seconds."""
-    if (number := number_in(cell)) is not None or not isinstance(cell, str):
-        return number
+    if not isinstance(cell, str) or ":" not in cell:
+        return number_in(cell)
     if duration := _DURATION.fullmatch(cell.strip()):
         return 3600 * float(duration[1]) + 60 * float(duration[2]) + float(duration[3])
     try:
         moment = datetime.fromisoformat(cell.strip())
     except ValueError:
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
 
 
 def column_of(name: str, rows: Indices, cells: Sequence[Any]) -> Column:
@@ -67,7 +68,9 @@ def column_of(name: str, rows: Indices, cells: Sequence[Any]) -> Column:
             pass
     axis = axis_of(name)
     convert = seconds_in if axis and axis.what == "wall" else number_in
-    numbers = [None if cell == "" else convert(cell) for cell in cells]
+    # Text columns repeat themselves, and failing to convert a cell is slow.
+    known = {cell: convert(cell) for cell in {cell for cell in cells if isinstance(cell, str)}}
+    numbers = [known[cell] if isinstance(cell, str) else convert(cell) for cell in cells]
     present = np.array([number is not None for number in numbers], dtype=bool)
     return Column(rows[present], np.array([number for number in numbers if number is not None], dtype=np.float64))
 
@@ -153,7 +156,7 @@ def add_rows(log: Log, columns: Columns, first_row: int, count: int, step_name: 
             setattr(log.facts, plan, float(values[-1]) if 0 < values[-1] < math.inf else None)
             continue
         wall, epoch = (dense[what][rows] if what in dense else None for what in ("wall", "epoch"))
-        left: Points | None = Points(values, values, wall, rows + float(first_row), epoch)
+        left: Points | None = Points(values, values, wall, np.add(rows, first_row, dtype=np.float64), epoch)
         units: tuple[Unit, ...] = ("step", "epoch")
         for unit in units:
             if left is not None and unit in dense:

@@ -17,6 +17,8 @@ from aitkenwatch.logs.track import Log
 GIVE_UP_LINES = 50
 """A table with no header that names a loss in this many lines is a data set."""
 SEPARATORS = "\t;,|"
+_PLAIN_NUMBER = re.compile(r" *-?\d[\d.]*")
+_LOCALISED = re.compile(r"[,/ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}](?<=\d.)\d")
 _PROGRESS = re.compile(r"(\d+)/\d+")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:([, '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}])\d{3})(?:\1\d{3})*")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?%?")
@@ -133,12 +135,11 @@ class Table(LineParser):
 
     def _parse_text(self, block: bytes, log: Log) -> None:
         rows: list[list[str]] = []
-        for line in re.split("[\r\n]+", block.decode(errors="replace")):
+        for line in block.decode(errors="replace").replace("\r", "\n").split("\n"):
             if not line.strip(' \t;,|"'):
                 continue
-            # A row has a cell that starts with a digit, and a header has none.
             cells = split_cells(line, self._separator)
-            numeric = any(cell[:1].isdigit() and number_in(cell) is not None for cell in cells)
+            numeric = cells and (cells[0].isdigit() or any(map(_PLAIN_NUMBER.fullmatch, cells)))
             header = None if numeric and self._named else header_in(line, self.options.metric)
             if header and len(header[0]) >= min(2, len(self._names) * self._named):
                 self._flush(rows, log)
@@ -205,16 +206,15 @@ class Table(LineParser):
                 row.clear()
         cells = list(zip_longest(*filter(None, rows), fillvalue=""))[:width]
         for at, column in enumerate(cells):
-            if re.search(r"\d[,/ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]\d", "\n".join(column)):
+            if ":" not in column[-1] and _LOCALISED.search("\n".join(column)):
                 cells[at] = tuple(unlocalised(cell, at in counters) for cell in column)
         if not cells:
             return
         # A row with words where its step should be is a note or a total.
-        kept = range(len(cells[0]))
-        for at in counters[:1] if counters and counters[0] < len(cells) else ():
-            notes = {i for i, cell in enumerate(cells[at]) if cell[:1].isalpha() and number_in(cell) is None}
-            if notes:
-                cells = [tuple(column[i] for i in kept if i not in notes) for column in cells]
+        steps = cells[counters[0]] if counters and counters[0] < len(cells) else ()
+        notes = {at for at, cell in enumerate(steps) if cell[:1].isalpha() and number_in(cell) is None}
+        if notes and len(notes) < len(steps) + bool(self.rows_read):
+            cells = [tuple(cell for at, cell in enumerate(column) if at not in notes) for column in cells]
         table = Rows()
         table.put_cells(np.arange(len(cells[0])), dict(zip(self._names, cells, strict=False)))
         self._add(log, table.columns(), len(cells[0]))

@@ -33,7 +33,11 @@ class AnyText(LineParser):
         if header and any(map(axis_of, header[0])) and not re.search(r"[:=]|\b(the|for|to|of|and|with|is)\b", line):
             return Table
         first = self._lines_left == DECIDING_LINES
-        return Table if first and not self.path.endswith((".log", ".out")) and _ONLY_NUMBERS.fullmatch(line[:400]) else None
+        return (
+            Table
+            if first and not self.path.endswith((".log", ".out")) and _ONLY_NUMBERS.fullmatch(line[:400])
+            else None
+        )
 
     def parse(self, block: bytes, log: Log) -> None:
         while block and self._lines_left and not log.tracks:

@@ -30,6 +30,16 @@ _Record = message_class(
         "Item": "1 bytes key, 2 bytes[] nested_key, 16 bytes json",
     },
 )
+# Declared as a single message, a record's items merge into three flat lists, which are far quicker to fetch.
+_FlatRecord = message_class(
+    "Record",
+    {
+        "Record": "2 History history",
+        "History": "1 Items items, 2 Step step",
+        "Step": "1 int64 number",
+        "Items": "1 bytes[] keys, 2 bytes[] nested_keys, 16 bytes[] json",
+    },
+)
 
 
 def _items(message: Any) -> dict[bytes, bytes]:
@@ -86,19 +96,24 @@ class RunFile(Reader):
 
     def _add(self, payloads: list[bytes]) -> None:
         alike: dict[tuple[bytes, ...], tuple[list[int], list[bytes]]] = {}
-        calls = []
+        calls: list[int] = []
         for payload in payloads:
             try:
-                record = _Record.FromString(payload)
+                history = _FlatRecord.FromString(payload).history
+                flat = history.items
+                row, keys = flat.json[:], tuple(flat.nested_keys[:] or flat.keys[:])
+                if len(keys) != len(row) or (flat.keys and flat.nested_keys):
+                    items = _items(_Record.FromString(payload).history)
+                    row, keys = list(items.values()), tuple(items)
+                elif not row:
+                    self._note(_Record.FromString(payload))
+                    continue
             except DecodeError:
                 continue
-            if items := _items(record.history):
-                members, cells = alike.setdefault(tuple(items), ([], []))
-                members.append(len(calls))
-                cells += items.values()
-                calls.append(record.history.step.number)
-            else:
-                self._note(record)
+            members, cells = alike.setdefault(keys, ([], []))
+            members.append(len(calls))
+            cells += row
+            calls.append(history.step.number)
         rows, uncounted = Rows(), np.zeros(len(calls), dtype=bool)
         for keys, (members, cells) in alike.items():
             names = [key.decode(errors="replace") for key in keys]

@@ -117,14 +117,18 @@ def _decode(data: bytes, starts: Indices, lengths: Indices, readers: Sequence[Re
     owner = np.repeat(np.arange(len(ends)), np.diff(starts.searchsorted(ends), prepend=0))
     left = layouts.decode(data, begins, (starts + HEADER + lengths - begins) * usual, out)
     singles = []
-    for index, start, length in zip(left.tolist(), (starts[left] + HEADER).tolist(), lengths[left].tolist(), strict=True):
+    for index, start, length in zip(
+        left.tolist(), (starts[left] + HEADER).tolist(), lengths[left].tolist(), strict=True
+    ):
         event = parse_event(data[start : start + length])
         for tag, number in _scalars(event, readers[owner[index]]):
             wall[index], step[index] = event.wall_time, event.step
             singles.append((index, layouts.number_of(tag), number))
     if singles:
-        for pieces, column in zip((out.records, out.tags, out.values), zip(*singles, strict=True), strict=True):
-            pieces.append(np.array(column))
+        indices, numbers, values = map(np.array, zip(*singles, strict=True))
+        out.records.append(indices)
+        out.tags.append(numbers)
+        out.values.append(values)
     if not out.records:
         return
     record, key = np.concatenate(out.records), np.concatenate(out.tags)

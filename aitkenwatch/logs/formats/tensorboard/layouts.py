@@ -27,7 +27,7 @@ _PROBE = 1.2345678912345e-7
 
 def _hashes(rows: Words) -> Words:
     # Folding the high half down keeps tags that differ only in a word's last bytes apart.
-    return (rows ^ (rows >> np.uint64(32))) @ _MULTIPLIERS[: rows.shape[1]]
+    return np.asarray((rows ^ (rows >> np.uint64(32))) @ _MULTIPLIERS[: rows.shape[1]], np.uint64)
 
 
 def _slots(body: bytes) -> tuple[tuple[Slot, ...], list[bytes]] | None:
@@ -79,7 +79,7 @@ class Shape:
         else:
             layout = np.minimum(self.hashes.searchsorted(_hashes(masked)), len(self.hashes) - 1)
             masked ^= self.patterns.take(layout, axis=0)
-        return ~masked.any(axis=1) if masked.any() else None, layout
+        return np.count_nonzero(masked, axis=1) == 0 if masked.any() else None, layout
 
 
 @dataclass
@@ -113,12 +113,17 @@ def lone_blobs(data: bytes, begins: Indices, lengths: Indices) -> NDArray[np.boo
     def opens(places: Indices, keys: tuple[int, ...]) -> NDArray[np.bool_]:
         """Whether a field with one of these keys and a two-byte length starts there and runs to the body's end."""
         key, low, high = items_at(data, "V3")[places].view(np.uint8).reshape(-1, 3).T.astype(np.intp)
-        return (key[:, None] == keys).any(axis=1) & (low > 127) & (high < 128) & (places + 3 + low - 128 + (high << 7) == begins + lengths)
+        return np.asarray(
+            (key[:, None] == keys).any(axis=1)
+            & (low > 127)
+            & (high < 128)
+            & (places + 3 + low - 128 + (high << 7) == begins + lengths)
+        )
 
     tag_key, tag_length = items_at(data, "V2")[begins + 6].view(np.uint8).reshape(-1, 2).T
     after_tag = np.minimum(begins + 8 + tag_length, begins + lengths)
     tagged = opens(begins, (0x2A,)) & opens(begins + 3, (0x0A,)) & (tag_key == 0x0A) & (tag_length < 128)
-    return tagged & opens(after_tag, (0x22, 0x2A, 0x32))
+    return np.asarray(tagged & opens(after_tag, (0x22, 0x2A, 0x32)))
 
 
 class Layouts:
@@ -178,7 +183,9 @@ class Layouts:
             layout = layout if layout is None or matched is None else layout[matched]
             for index, (place, packing) in enumerate(shape.slots if len(hits) else ()):
                 out.records.append(hit_records)
-                out.tags.append(np.full(len(hits), shape.tags[0, index]) if layout is None else shape.tags[layout, index])
+                out.tags.append(
+                    np.full(len(hits), shape.tags[0, index]) if layout is None else shape.tags[layout, index]
+                )
                 out.values.append(np.ndarray(len(hits), packing, hits, place, hits.strides[:1]))
             bodies, records = (bodies[:0], records[:0]) if matched is None else (bodies[~matched], records[~matched])
         return np.concatenate([*left, records])

@@ -17,9 +17,9 @@ from numpy.random import Generator
 from aitkenwatch.calibration.corpus import RealCurve, read_corpus, vary
 from aitkenwatch.calibration.descent import descend, untrained
 from aitkenwatch.calibration.examples import Examples, draw_examples
-from aitkenwatch.calibration.kernel import fit_kernel
+from aitkenwatch.calibration.kernel import fit_kernel, sibling_trials
 from aitkenwatch.calibration.simulator import Specimen, simulate
-from aitkenwatch.engine.network import PARAMETERS, Parameters
+from aitkenwatch.engine.network import PARAMETERS, Network, Parameters
 
 FOLDS = 5
 SIMULATED_CHUNKS, CHUNK = 70, 10_000
@@ -53,21 +53,31 @@ def rebuild(out: Path, curves: list[RealCurve], folds: Path | None, seed: int, e
         for source, specimens in by_source.items()
     }
 
-    def fitted(sources: list[str]) -> Parameters:
-        own_rng, network = np.random.default_rng([seed, len(sources)]), prior
-        if sources:
-            batches = _batches(own_rng, simulated, Examples.joined([real[source] for source in sources]))
-            network = descend(own_rng, prior, batches, scaled(MIXED_STEPS), rate=1e-3, jitter=0.8)
-        return Parameters(network, fit_kernel(own_rng, prior, [curve for curve in curves if curve.source in sources]))
+    def refined(sources: list[str]) -> Network:
+        if not sources:
+            return prior
+        own_rng = np.random.default_rng([seed, len(sources)])
+        batches = _batches(own_rng, simulated, Examples.joined([real[source] for source in sources]))
+        return descend(own_rng, prior, batches, scaled(MIXED_STEPS), rate=1e-3, jitter=0.8)
 
-    fitted(list(real)).save(out)
+    fold_of = {str(source): place % FOLDS for place, source in enumerate(rng.permutation(list(real)))}
+    outside = [[source for source in real if fold_of[source] != fold] for fold in range(FOLDS)]
+    networks = list(map(refined, outside))
+    trials = {
+        source: sibling_trials(rng, networks[fold], [curve for curve in curves if curve.source == source])
+        for source, fold in fold_of.items()
+    }
+
+    def with_kernel(network: Network, sources: list[str]) -> Parameters:
+        return Parameters(network, fit_kernel([trial for source in sources for trial in trials[source]]))
+
+    with_kernel(refined(list(real)), list(real)).save(out)
     if folds:
         folds.mkdir(parents=True, exist_ok=True)
-        fold_of = {str(source): place % FOLDS for place, source in enumerate(rng.permutation(list(real)))}
         (folds / "folds.json").write_text(json.dumps(fold_of))
-        fitted([]).save(folds / "simulated.npz")
+        with_kernel(prior, []).save(folds / "simulated.npz")
         for fold in range(FOLDS):
-            fitted([source for source in real if fold_of[source] != fold]).save(folds / f"{fold}.npz")
+            with_kernel(networks[fold], outside[fold]).save(folds / f"{fold}.npz")
 
 
 def main() -> None:

@@ -39,6 +39,14 @@ class Situation:
     inputs: Floats
 
     @property
+    def decay_likely(self) -> bool:
+        """A rate that was warmed up and is still held is usually let down before the plan ends."""
+        held = (
+            self.schedule is not None and self.schedule.shape == "constant" and self.schedule.peak_position > 1 / GRID
+        )
+        return held and self.planned and self.reach > 1.05
+
+    @property
     def knot_steps(self) -> Floats:
         return np.asarray(self.stages.origin + self.stages.span * self.reach**KNOTS)
 

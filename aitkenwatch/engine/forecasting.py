@@ -83,9 +83,7 @@ def _figures(question: Question, outlook: Outlook, verdict: Verdict, stage: floa
 
 def _judged(question: Question, scores: Sequence[Curve], stage: float | None, veto: str | None) -> Forecast:
     outlook = outlook_of(question, len(question.curve))
-    verdict, reason = rules.proposed_verdict(question, outlook), None
-    if verdict.stop and not rules.held_earlier(question, verdict):
-        verdict = Verdict.PLATEAU
+    verdict, reason = rules.verdict_of(question, outlook), None
     worsening = question.validation and rules.trend_of(outlook) is Trend.WORSENING
     if worsening and verdict is not Verdict.TOO_EARLY and rules.training_diverged(question):
         verdict, reason = Verdict.DIVERGED, "Training loss is far above its best, and no recovery is forecast."

@@ -17,7 +17,7 @@ from aitkenwatch.engine.orientation import Orientation
 from aitkenwatch.engine.stages import MIN_POINTS, stages_of
 from aitkenwatch.engine.truth import true_heights
 
-LEAST_VARIANCE = 0.3
+LEAST_VARIANCE = 0.35
 SHIFT_DOUBT = 0.15
 """Tuned: the share of the band's variance that even a twin leaves, and how much of a shift is added to it."""
 MIN_INFLUENCE = 0.05
@@ -75,7 +75,7 @@ def _replay(finished: Curve, situation: Situation, validation: bool, orientation
 
 def correction(ours: Replay, others: Sequence[Replay], kernel: Floats) -> tuple[Floats, float, Floats]:
     """The shift of the middle curve, the share of its variance that is left, and each finished run's weight."""
-    shape, level, length, noise, rate, size, own, pull, near, power = kernel
+    shape, level, length, noise, rate, size, own, power, pull, near, borrow, boost = kernel
     runs = [ours, *others]
     spread = np.array([run.spread for run in runs])
     unit = (spread[:, None] + spread) / 2
@@ -85,13 +85,18 @@ def correction(ours: Replay, others: Sequence[Replay], kernel: Floats) -> tuple[
     unlike += apart[..., 1:] @ np.array([length, noise, rate]) + size * np.abs(np.log(spread[:, None] / spread))
     likeness = np.exp(-unlike)
     weight = np.linalg.solve(likeness[1:, 1:] + own * np.eye(len(others)), likeness[0, 1:])
+    left = float(np.clip(1 - weight @ likeness[0, 1:], 0.0, 1.0))
+    weight *= 1 / max(weight.sum(), 1 / (1 + boost))
     forecasts = np.array([run.heights for run in others])
     misses = (np.array([run.truth for run in others]) - forecasts) * (spread[0] / spread[1:, None]) ** power
-    # Where two runs are within noise of each other, the gap between their forecasts is mostly noise too.
-    gaps = forecasts - ours.heights
-    misses += gaps * pull / (1 + pull) * np.exp(-near * np.abs(gaps[:, -1:]) / spread[0])
+    # Between alike runs, a gap in the change forecast is mostly the network's noise, and a small gap in level
+    # is mostly the log's.
+    level_gaps = traits[1:, :1] - traits[0, 0]
+    misses += (forecasts - ours.heights - level_gaps) * borrow / (1 + borrow)
+    misses += level_gaps * pull / (1 + pull) * np.exp(-near * np.abs(level_gaps) / spread[0])
+    # The curve still starts from this run's own level.
+    misses[:, 0] = 0.0
     limit = 8 * spread[0]
-    left = float(np.clip(1 - weight @ likeness[0, 1:], 0.0, 1.0))
     return weight @ np.clip(misses, -limit, limit), left, weight
 
 

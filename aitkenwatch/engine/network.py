@@ -20,7 +20,7 @@ BAND_QUANTILES = (0.05, 0.5, 0.95)
 BEST_QUANTILES = (0.025, 0.055, 0.085, 0.14, 0.5)
 """For the best level still to come, measured from the best so far."""
 BAND_OUTPUTS = len(BAND_QUANTILES) * len(KNOTS)
-WIDENING = 1.24
+WIDENING = 1.32
 """Tuned: on repositories that were not used for fitting, the band needs this to cover 90%."""
 
 

@@ -14,7 +14,7 @@ from aitkenwatch.engine.history import sharpen
 from aitkenwatch.engine.network import predict
 from aitkenwatch.engine.orientation import Orientation
 from aitkenwatch.engine.projection import Projection
-from aitkenwatch.engine.stages import MIN_POINTS, Stages, stages_of
+from aitkenwatch.engine.stages import MIN_POINTS, Stages, stages_of, without_fresh_spike
 from aitkenwatch.engine.tolerance import Tolerance
 
 FULL_TRUST, NO_TRUST = 0.01, 0.03
@@ -60,18 +60,18 @@ class Outlook:
 def _trust(clean: Strided | None, situation: Situation) -> float:
     if clean is None or not clean.diagnosis.accepted:
         return 0.0
-    if situation.schedule is not None and situation.schedule.shape != "constant":
+    if situation.schedule is not None and (situation.schedule.shape != "constant" or situation.decay_likely):
         return 0.0
     return float(np.interp(clean.diagnosis.standard_error, (FULL_TRUST, NO_TRUST), (1.0, 0.0)))
 
 
 def outlook_of(question: Question, count: int) -> Outlook:
     """The outlook after the first `count` points, of which there must be MIN_POINTS."""
-    curve = question.curve[:count]
+    curve = without_fresh_spike(question.curve[:count])
     stages, now = stages_of(curve), float(curve.step[-1])
     plan = question.total_steps if question.total_steps is not None and question.total_steps > now else None
     train = None if question.train is None else question.train.until(now)
-    train_stages = stages_of(train) if train is not None and len(train) >= MIN_POINTS else None
+    train_stages = stages_of(without_fresh_spike(train)) if train is not None and len(train) >= MIN_POINTS else None
     situation = situation_of(stages, plan, question.validation, train_stages, question.schedule)
     heights, best_ahead = predict(situation)
 
@@ -88,7 +88,10 @@ def outlook_of(question: Question, count: int) -> Outlook:
     band = projection.band(steps)
     current = float(curve.loss[-1] if smooth and len(curve) == len(stages.raw) else band[1, 0])
     start = float(stages.loss(stages.calm[: max(1, len(stages.calm) // 20)].mean()))
-    tolerance = question.tolerance.absolute(question.orientation.turn(current), start - min(current, situation.best))
+    # During a spike, a share of the current value could exceed all that there is to gain.
+    settled = min(current, situation.best)
+    size = min(abs(question.orientation.turn(current)), abs(question.orientation.turn(settled)))
+    tolerance = question.tolerance.absolute(size, start - settled)
     return Outlook(
         situation, projection, train_stages, smooth, limit_known, used, float(steps[-1]), current, start, tolerance,
         band[:, -1], stages.loss(best_ahead), float(band[1, 1:].min()),

@@ -83,7 +83,7 @@ def _claim(question: Question, outlook: Outlook, result: Forecast) -> str:
     if result.trend is Trend.WORSENING:
         return f"It is {worse}, but a recovery cannot be ruled out"
     if decay_pending(question, outlook):
-        return "Flat for now, but the learning rate has yet to finish its decay"
+        return "Flat for now, but a decay of the learning rate is still to come"
     if min(best, current) - hoped < outlook.tolerance:
         return "It looks flat, but has not been so for long enough to be sure"
     return f"It looks flat, but a gain of up to {hope} {by} cannot be ruled out"

@@ -120,6 +120,20 @@ def _rate(lr: Floats | None, position: Floats) -> Floats | None:
     return np.asarray(np.interp(POSITIONS, position[known], lr[known] / peak))
 
 
+def without_fresh_spike(curve: Curve) -> Curve:
+    """Leave out one or two giant values near the end: until there are more, they say nothing of a blow-up."""
+    start = len(curve) - min(max(12, len(curve) // 16), len(curve) // 2)
+    tail = curve.loss[start:]
+    if tail.max() - tail.min() < 0.5 * abs(tail.min()):
+        return curve
+    middle, upper = np.partition(tail, places := [len(tail) // 2, len(tail) - 3])[places]
+    giant = tail - middle > max(8 * (upper - middle), 0.5 * abs(middle))
+    giant &= tail > curve.loss[start - 1]
+    if not giant.any():
+        return curve
+    return curve.with_values(np.concatenate((curve.loss[:start], np.where(giant, middle, tail))))
+
+
 def stages_of(curve: Curve) -> Stages:
     """Summarise a curve of at least MIN_POINTS points, all finite."""
     step, loss, lr = curve.step, curve.loss, curve.lr

@@ -5,17 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from aitkenwatch import aitken
+from aitkenwatch.aitken.stopping import MIN_WINDOW_STAGE
 from aitkenwatch.engine.curve import Curve
+from aitkenwatch.engine.network import BEST_QUANTILES
 from aitkenwatch.engine.orientation import Orientation
 from aitkenwatch.engine.outlook import Outlook, Question, outlook_of
 from aitkenwatch.engine.result import Trend, Verdict
 from aitkenwatch.engine.stages import MIN_POINTS, Stages, median, part_means, stages_of
 
 # Tuned on real curves, by cross-validation.
-HOPEFUL = {(True, False): 3, (False, False): 2, (True, True): 1, (False, True): 1}
-"""Which of the network's BEST_QUANTILES is the hopeful end, by (planned, automatic tolerance)."""
-EARLIER_CUTS = (0.985, 0.97)
+HOPEFUL_WITH_PLAN, HOPEFUL_WITHOUT_PLAN, HOPEFUL_BY_DEFAULT = 0.115, 0.085, 0.055
+"""The quantile of the best level to come that counts as the hopeful end. The automatic tolerance is the strictest."""
+HOPEFUL_ONCE_STOPPED = 0.22
+"""A stop that was due stands until even this quantile regains the tolerance, so that it does not flicker."""
+CUTS = (1.0, 0.985, 0.97, 0.94, 0.91, 0.87, 0.83)
+AGREEING_CUTS = 3
 FAR_ABOVE = 0.25
 """A training loss this share above its best, with no recovery forecast, has diverged."""
 LASTING_NAN = 3
@@ -74,31 +78,57 @@ def trend_of(outlook: Outlook) -> Trend:
 
 def decay_pending(question: Question, outlook: Outlook) -> bool:
     schedule = outlook.situation.schedule
-    if schedule is not None and schedule.decaying:
+    if (outlook.situation.decay_likely and question.schedule != "constant") or (schedule and schedule.decaying):
         return True
     return question.schedule not in (None, "constant") and (schedule is None or schedule.rate > 0.5)
 
 
-def hopeful_best(question: Question, outlook: Outlook) -> float:
+def hopeful_best(question: Question, outlook: Outlook, stopped: bool = False) -> float:
     """The best level that the run can be hoped to reach by the horizon."""
     if outlook.projection.trust == 1:
         return float(outlook.ending[0])
-    quantile = HOPEFUL[outlook.situation.planned, question.tolerance.auto]
-    return min(float(outlook.best_ahead[quantile]), outlook.likely_best)
+    quantile = HOPEFUL_WITH_PLAN if outlook.situation.planned else HOPEFUL_WITHOUT_PLAN
+    quantile = HOPEFUL_ONCE_STOPPED if stopped else HOPEFUL_BY_DEFAULT if question.tolerance.auto else quantile
+    return min(float(np.interp(quantile, BEST_QUANTILES, outlook.best_ahead)), outlook.likely_best)
 
 
-def _nothing_to_gain(question: Question, outlook: Outlook) -> bool:
-    best, clean = min(outlook.situation.best, outlook.current), outlook.projection.clean
-    if clean is not None and (outlook.projection.trust == 1 or not outlook.situation.planned):
+def _rounded_flat(outlook: Outlook) -> bool:
+    """Whether the log repeats itself only because it has too few digits to show a gain of the tolerance."""
+    loss = outlook.situation.stages.curve.loss
+    if loss[-1] != loss[-2] or not loss[-1]:
+        return False
+    gaps = np.diff(np.unique(loss[len(loss) // 2 :][-1000:]))
+    return bool(len(gaps) and gaps.min() > 2 * outlook.tolerance)
+
+
+def _nothing_to_gain(question: Question, outlook: Outlook, stopped: bool) -> bool:
+    situation, clean = outlook.situation, outlook.projection.clean
+    if clean is not None:
         errors = clean.diagnosis.estimates.error
-        if outlook.limit_known and len(outlook.situation.stages.curve) > aitken.stopping.MIN_WINDOW_STAGE:
-            gain = errors[-1] - outlook.ending[0] if outlook.situation.planned else clean.remaining
+        if outlook.limit_known and len(situation.stages.curve) > MIN_WINDOW_STAGE:
+            # The paper's window rule, with the gain until the plan in place of the limit where there is a plan.
+            gain = errors[-1] - outlook.ending[0] if situation.planned else clean.remaining
             return bool(gain < outlook.tolerance and clean.diagnosis.limit_drift * gain < outlook.tolerance / 2)
         # A smooth log that the diagnostics reject is in a transient, unless it has all but stopped moving.
-        if not outlook.situation.planned and errors[len(errors) // 2] - errors[-1] > outlook.tolerance / 10:
+        if not situation.planned and errors[len(errors) // 2] - errors[-1] > outlook.tolerance / 10:
             return False
-    best = best if outlook.smooth else outlook.situation.best
-    return best - hopeful_best(question, outlook) < outlook.tolerance
+    if _rounded_flat(outlook) or (question.tolerance.auto and trend_of(outlook) is Trend.STUCK):
+        return False
+    best = min(situation.best, outlook.current) if outlook.smooth else situation.best
+    return best - hopeful_best(question, outlook, stopped) < outlook.tolerance
+
+
+def _reached(target: float, outlook: Outlook) -> bool:
+    """One lucky batch is not enough."""
+    lately = outlook.current if outlook.smooth else median(outlook.situation.stages.curve.loss[-3:])
+    return max(outlook.current, lately) <= target
+
+
+def _unreachable(target: float, outlook: Outlook) -> bool:
+    # With no plan the horizon is only a convention, so a run that is still gaining may yet get there.
+    bounded = outlook.situation.planned or outlook.limit_known
+    hoped = outlook.ending[0] if outlook.projection.trust == 1 else min(outlook.best_ahead[0], outlook.ending[0])
+    return bool(bounded and min(hoped, outlook.situation.best) > target)
 
 
 def _diverged(question: Question, outlook: Outlook) -> bool:
@@ -109,52 +139,58 @@ def _diverged(question: Question, outlook: Outlook) -> bool:
     return outlook.current - best > far and outlook.best_ahead[0] - best > 0.2 * far
 
 
-def proposed_verdict(question: Question, outlook: Outlook) -> Verdict:
-    """The verdict at one cut, before earlier cuts and vetoes have their say."""
-    schedule, target = outlook.situation.schedule, question.target
-    if (
-        target is not None
-        and max(outlook.current, median(outlook.situation.stages.curve.loss[-3:]) if not outlook.smooth else -math.inf)
-        <= target
-    ):
-        return Verdict.TARGET_REACHED
-    if schedule is not None and schedule.shape == "warm-up":
-        return Verdict.TOO_EARLY
+def _stop_at_one_cut(question: Question, outlook: Outlook, stopped: bool = False) -> Verdict | None:
+    if _warming_up(outlook):
+        return None
     if _diverged(question, outlook):
         return Verdict.DIVERGED
-    if _nothing_to_gain(question, outlook) and not (question.tolerance.auto and trend_of(outlook) is Trend.STUCK):
+    # The network sees a smooth decay coming, but not one that has yet to begin.
+    unseen_decay = question.schedule in ("wsd", "step") or outlook.situation.decay_likely
+    unseen_decay = unseen_decay and decay_pending(question, outlook)
+    if _nothing_to_gain(question, outlook, stopped):
         if question.validation and _above_best(outlook) and _falling(outlook.train):
             return Verdict.OVERFITTING
-        pending = decay_pending(question, outlook)
-        unseen = question.schedule in ("wsd", "step")
-        if not (pending and (question.tolerance.auto or unseen)):
+        if not (unseen_decay or (question.tolerance.auto and decay_pending(question, outlook))):
             return Verdict.CONVERGED
-    if target is not None and min(outlook.best_ahead[0], outlook.ending[0], outlook.situation.best) > target:
-        # With no plan the horizon is only a convention, so a run that is still gaining may yet get there.
-        settled = outlook.situation.planned or outlook.limit_known
-        if settled and question.schedule not in ("wsd", "step"):
-            return Verdict.TARGET_UNREACHABLE
-    if (
-        outlook.projection.trust == 1
-        and outlook.limit_known
-        and outlook.current - outlook.ending[0] < outlook.tolerance
-    ):
-        return Verdict.PLATEAU
-    gain = min(outlook.situation.best, outlook.current) - outlook.likely_best
-    promising = gain > outlook.tolerance and trend_of(outlook) is Trend.ORDINARY
-    return Verdict.IMPROVING if promising else Verdict.PLATEAU
+    if question.target is not None and not unseen_decay and _unreachable(question.target, outlook):
+        return Verdict.TARGET_UNREACHABLE
+    return None
 
 
-def held_earlier(question: Question, verdict: Verdict) -> bool:
-    """Whether a stop was also due at a few earlier cuts."""
-    count = len(question.curve)
-    if verdict is Verdict.TARGET_REACHED:
-        return True
-    for back, share in enumerate(EARLIER_CUTS, start=1):
+def _warming_up(outlook: Outlook) -> bool:
+    return outlook.situation.schedule is not None and outlook.situation.schedule.shape == "warm-up"
+
+
+def _settled_stop(question: Question, outlook: Outlook) -> Verdict | None:
+    """A stop that was due at several cuts in a row, and has not been clearly withdrawn since.
+
+    Recomputing earlier cuts, where a monitor might remember them, makes the verdict depend on the log alone.
+    """
+    verdict = _stop_at_one_cut(question, outlook, stopped=True)
+    count, agreeing = len(question.curve), 0
+    for back, share in enumerate(CUTS if verdict else ()):
         earlier = min(int(share * count), count - back)
-        if earlier < MIN_POINTS or not proposed_verdict(question, outlook_of(question, earlier)).stop:
-            return False
-    return True
+        if earlier < MIN_POINTS or len(CUTS) - back + agreeing < AGREEING_CUTS:
+            break
+        then = outlook_of(question, earlier) if back else outlook
+        agreeing = agreeing + 1 if _stop_at_one_cut(question, then) else 0
+        if agreeing == AGREEING_CUTS:
+            return verdict
+        if not agreeing and not _stop_at_one_cut(question, then, stopped=True):
+            break
+    return None
+
+
+def verdict_of(question: Question, outlook: Outlook) -> Verdict:
+    """The verdict on the curve alone, before any veto."""
+    if question.target is not None and _reached(question.target, outlook):
+        return Verdict.TARGET_REACHED
+    if _warming_up(outlook):
+        return Verdict.TOO_EARLY
+    if stop := _settled_stop(question, outlook):
+        return stop
+    gain = min(outlook.situation.best, outlook.current) - outlook.likely_best
+    return Verdict.IMPROVING if gain > outlook.tolerance and trend_of(outlook) is Trend.ORDINARY else Verdict.PLATEAU
 
 
 def training_diverged(question: Question) -> bool:
@@ -168,5 +204,4 @@ def training_diverged(question: Question) -> bool:
     alone = replace(
         question, curve=train, train=None, validation=False, history=(), orientation=Orientation(), target=None
     )
-    verdict = proposed_verdict(alone, outlook_of(alone, len(train)))
-    return verdict is Verdict.DIVERGED and held_earlier(alone, verdict)
+    return _settled_stop(alone, outlook_of(alone, len(train))) is Verdict.DIVERGED

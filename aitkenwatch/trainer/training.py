@@ -50,16 +50,27 @@ class Recipe:
 def _back_propagation(network: Network, recipe: Recipe, compiled: bool) -> Iterator[tuple[int, float]]:
     run_epochs = epochs_function(compiled)
     velocities = np.zeros_like(network.first), np.zeros_like(network.last)
-    error, solving = network.squared_error(), False
+    error, eta, solving = network.squared_error(), recipe.eta, False
     for done in range(0, recipe.epochs, recipe.epochs_per_stage):
         count, before = min(recipe.epochs_per_stage, recipe.epochs - done), error
+        trial = replace(network, first=network.first.copy(), last=network.last.copy())
         with np.errstate(all="ignore"):
             run_epochs(
-                network.inputs, network.targets, network.first, network.last, *velocities, network.gain,
-                network.logistic_output, recipe.eta, recipe.momentum, count,
+                trial.inputs, trial.targets, trial.first, trial.last, *velocities, trial.gain, trial.logistic_output,
+                eta, recipe.momentum, count,
             )  # fmt: skip
-        network, error = network.with_solved_last_layer() if solving else (network, network.squared_error())
-        solving |= recipe.algorithm == "bp-ls" and abs(before - error) < recipe.switch_at * count * network.targets.size
+        trial, error = trial.with_solved_last_layer() if solving else (trial, trial.squared_error())
+        if solving and not error <= before:
+            # Solved output weights can be large, which makes the same rate far too high for the hidden layer.
+            error, eta, velocities = before, eta / 10, (np.zeros_like(trial.first), np.zeros_like(trial.last))
+        else:
+            network = trial
+        if (
+            recipe.algorithm == "bp-ls"
+            and not solving
+            and abs(before - error) < recipe.switch_at * count * trial.targets.size
+        ):
+            (network, error), solving = network.with_solved_last_layer(), True
         yield done + count, error
 
 

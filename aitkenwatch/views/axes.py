@@ -25,13 +25,13 @@ class Axis:
     def around(low: float, high: float, log: bool, grain: int) -> "Axis":
         """Rounded outwards, so that the picture holds still while points arrive."""
         log = log and low > 0
-        low, high = (math.log10(low), math.log10(high)) if log else (max(low, -1e300), min(high, 1e300))
+        low, high = np.log10([low, high]).clip(-305, 305) if log else np.clip([low, high], -1e305, 1e305)
         least = max(1e-9 * max(abs(low), abs(high)), 1e-290)
         if high - low < least:
-            low, high = low - (pad := 0.05 * abs(low) or 1.0), high + pad
+            low, high = low - (pad := 0.1 if log else max(0.05 * abs(low), least) if low else 1.0), high + pad
         step = round_step((high - low) / grain)
         low, high = math.floor(low / step) * step, math.ceil(high / step) * step
-        return Axis(10 ** max(low, -300), 10 ** min(high, 300), True) if log else Axis(low, high)
+        return Axis(10 ** max(low, -307), 10 ** min(high, 307), True) if log else Axis(low, high)
 
     def share(self, values: ArrayLike) -> Floats:
         with np.errstate(all="ignore"):

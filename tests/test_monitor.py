@@ -1,0 +1,103 @@
+import errno
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from watchdog.observers import Observer
+
+from aitkenwatch.monitor import Settings, snapshot_of
+from aitkenwatch.monitor.live import Monitor
+from aitkenwatch.monitor.race import placings_of
+from aitkenwatch.views.document import run_document
+from tests.helpers import append, eventually, power_law, write_csv
+
+DAY = 86_400
+
+
+def statuses(path, **settings):
+    return {status.run.name: status for status in snapshot_of([str(path)], Settings(**settings)).runs.values()}
+
+
+@contextmanager
+def watching(folder, **settings):
+    monitor = Monitor([str(folder)], Settings(**settings))
+    thread = threading.Thread(target=monitor.run, args=(lambda fresh: None,))
+    thread.start()
+    try:
+        eventually(lambda: not monitor.tracker.snapshot.loading)
+        yield lambda: {status.run.name: status for status in monitor.tracker.snapshot.runs.values()}
+    finally:
+        monitor.stop()
+        thread.join()
+
+
+def follows_changes(folder, runs):
+    log = write_csv(folder / "deep/new/log.csv", loss=power_law(50))
+    eventually(lambda: "deep/new" in runs() and runs()["deep/new"].step == 50)
+    append(log, "51,2.7\n")
+    eventually(lambda: runs()["deep/new"].step == 51)
+    assert runs()["deep/new"].grew
+    assert run_document(runs()["deep/new"])["final"] == run_document(statuses(folder)["deep/new"])["final"]
+    log.unlink()
+    eventually(lambda: "deep/new" not in runs())
+
+
+def test_file_events_alone_bring_changes(tmp_path):
+    with watching(tmp_path, poll_seconds=3600) as runs:
+        follows_changes(tmp_path, runs)
+
+
+def test_polling_alone_brings_changes_when_watches_run_out(tmp_path, monkeypatch):
+    def exhausted(*arguments, **options):
+        raise OSError(errno.ENOSPC, "inotify watch limit reached")
+
+    monkeypatch.setattr(Observer, "schedule", exhausted)
+    with watching(tmp_path, poll_seconds=0.05) as runs:
+        follows_changes(tmp_path, runs)
+
+
+def test_states(tmp_path):
+    timed = {"loss": power_law(50), "elapsed": np.arange(50) * 10}
+    for name, age in {"running": 100, "silent": 1000, "ended": DAY}.items():
+        write_csv(tmp_path / name / "log.csv", age, **timed)
+    write_csv(tmp_path / "finished/log.csv", **timed)
+    (tmp_path / "finished/config.yaml").write_text("max_steps: 50\n")
+    assert {name: status.state for name, status in statuses(tmp_path).items()} == {
+        name: name for name in ("running", "silent", "ended", "finished")
+    }
+
+
+def test_a_slow_run_is_not_silent_and_a_fresh_copy_of_an_old_log_is_not_running(tmp_path):
+    write_csv(tmp_path / "slow/log.csv", 5000, loss=power_law(50), elapsed=np.arange(50) * 3600)
+    write_csv(tmp_path / "copy/log.csv", loss=power_law(50), timestamp=1.6e9 + np.arange(50))
+    assert [status.state for _, status in sorted(statuses(tmp_path).items())] == ["ended", "running"]
+
+
+def test_the_pace_ignores_a_pause(tmp_path):
+    write_csv(tmp_path / "a/log.csv", loss=power_law(200), elapsed=2.0 * np.arange(200) + DAY * (np.arange(200) > 190))
+    status = statuses(tmp_path, total_steps=1000)["a"]
+    assert status.seconds_to_plan == pytest.approx(1600)
+    assert status.seconds_remaining == pytest.approx(2 * status.forecast.steps_remaining)
+
+
+def test_history_is_the_same_whatever_path_was_typed(tmp_path):
+    for seed in range(12):
+        write_csv(tmp_path / f"seed{seed}/log.csv", 2 * DAY, loss=power_law(400, seed=seed))
+    write_csv(tmp_path / "other-metric/log.csv", 2 * DAY, nll=power_law(400))
+    write_csv(tmp_path / "seed5-again/log.csv", loss=power_law(100, seed=50))
+    whole, alone = (statuses(path, total_steps=400)["seed5-again"] for path in (tmp_path, tmp_path / "seed5-again"))
+    assert len(whole.history) == 8
+    assert whole.forecast == alone.forecast
+    assert "finished runs" in whole.forecast.reason
+
+
+def test_the_race(tmp_path):
+    def standings(**floors):
+        for name, floor in floors.items():
+            write_csv(tmp_path / name / "log.csv", loss=power_law(400, floor, seed=len(name)))
+        runs = statuses(tmp_path, total_steps=800).values()
+        return {key.rpartition("/")[2]: placing.standing.name for key, placing in placings_of(runs).items()}
+
+    assert standings(a=2.0, bb=3.0) == {"a": "WINNER", "bb": "BEHIND"}
+    assert standings(ccc=2.001) == {"a": "CONTENDER", "bb": "BEHIND", "ccc": "CONTENDER"}

@@ -1,0 +1,193 @@
+import asyncio
+from contextlib import asynccontextmanager
+
+import numpy as np
+import pytest
+
+from aitkenwatch.alerts.actions import Actions, ActionSettings
+from aitkenwatch.monitor import Settings
+from aitkenwatch.tui.app import WatchApp
+from aitkenwatch.tui.keys import KEYS
+from tests.helpers import append, power_law, write_csv
+
+
+@pytest.fixture
+def sweep(tmp_path, monkeypatch):
+    """Fifty runs, of which one is stuck, one is NaN and one slowly diverges."""
+    monkeypatch.chdir(tmp_path)
+    step = np.arange(1, 601)
+    for index in range(50):
+        loss = power_law(600, floor=1.5 * 1.03 ** ((index * 7 + 3) % 50) + 0.5 * (index != 21), seed=index)
+        if index == 7:
+            loss = power_law(600, floor=6.9, size=0)
+        elif index == 23:
+            loss += np.maximum(step - 300, 0) / 60
+        elif index == 31:
+            loss[400:] = np.nan
+        write_csv(tmp_path / f"runs/sweep_2027-01-02_seed{index:02}/log.csv", loss=loss, grad_norm=1 / step)
+    return "runs"
+
+
+def screen(app):
+    return "\n".join(panel.text for panel in app.panels.values() if panel.display)
+
+
+async def showing(app, text, shown=True):
+    for _ in range(3000):
+        if (text in screen(app)) == shown:
+            return
+        await asyncio.sleep(0.02)
+    raise AssertionError(screen(app))
+
+
+@asynccontextmanager
+async def running(path, first, size=(80, 24), ascii_only=False, **actions):
+    app = WatchApp(
+        [str(path)], Settings(total_steps=1500, poll_seconds=0.1), Actions(ActionSettings(**actions)), ascii_only
+    )
+    async with app.run_test(size=size) as pilot:
+        await showing(app, first)
+        await showing(app, "reading", False)
+        await pilot.pause()
+        yield app, pilot
+
+
+def names(app):
+    return [status.run.name[-2:] for status in app.scene.table.rows]
+
+
+async def test_the_runs_to_kill_and_the_winner_come_first(sweep):
+    async with running(sweep, "50 running") as (app, _):
+        rows = app.panels["table"].text.splitlines()[1:5]
+        assert [row.split()[-1] for row in rows] == ["diverged", "diverged", "stuck", "improving"]
+        assert names(app)[:4] == ["23", "31", "07", "21"]
+        assert "seed21 is the likely winner" in screen(app)
+        assert "STOP" in app.panels["banner"].text
+
+
+@pytest.mark.parametrize(
+    ("size", "ascii_only"), [((80, 24), False), ((160, 48), False), ((60, 15), False), ((80, 24), True)]
+)
+async def test_layouts(sweep, size, ascii_only, snapshot):
+    async with running(sweep, "50 running", size, ascii_only) as (app, pilot):
+        await pilot.press("d", "d", "j", "j", "j")
+        screens = [screen(app)]
+        for key, text in (
+            ("enter", "Its forecast from" if size[1] > 15 else "Final"),
+            ("w", "Invariant"),
+            ("a", "Alerts"),
+        ):
+            await pilot.press(key)
+            await showing(app, text)
+            await pilot.pause()
+            screens += [screen(app)] * (key != "a")
+        for shown in screens:
+            assert len(shown.splitlines()) == size[1]
+            assert shown.isascii() == ascii_only
+        assert "\n\n".join(screens) == snapshot
+
+
+async def test_moving_sorting_filtering_and_the_mouse(sweep):
+    async with running(sweep, "50 running") as (app, pilot):
+        table = app.scene.table
+        for key, place in (
+            ("down", 1),
+            ("j", 2),
+            ("k", 1),
+            ("G", 49),
+            ("g", 0),
+            ("pagedown", table.page),
+            ("pageup", 0),
+        ):
+            await pilot.press(key)
+            assert table.cursor == place
+        await pilot.press("s")
+        assert names(app)[:2] == ["00", "01"]
+        await pilot.press("S")
+        assert names(app)[:2] == ["49", "48"]
+        await pilot.press("slash", *"seed1")
+        assert len(names(app)) == 10
+        await pilot.press("2", "enter")
+        assert names(app) == ["12"]
+        await pilot.press("escape")
+        await pilot.click("#table", offset=(76, 0))
+        assert names(app)[0] == "23"
+        await pilot.click("#table", offset=(5, 3), times=2)
+        assert (table.cursor, app.scene.view) == (2, "detail")
+
+
+async def test_the_cursor_keeps_its_run_and_line_when_the_order_changes(sweep, tmp_path):
+    async with running(sweep, "50 running") as (app, pilot):
+        await pilot.press(*"j" * 15)
+        before = [line for line in enumerate(app.panels["table"].text.splitlines()) if "▸" in line[1]]
+        write_csv(tmp_path / "runs/sweep_2027-01-02_seed99/log.csv", loss=power_law(600, floor=2.45))
+        await showing(app, "51 running")
+        assert before == [line for line in enumerate(app.panels["table"].text.splitlines()) if "▸" in line[1]]
+
+
+async def test_chart_keys(sweep):
+    async with running(sweep, "50 running") as (app, pilot):
+        await pilot.press("G", "space", "k")
+        assert "seed" in app.panels["body"].text.splitlines()[0].split("⠒⠒")[2]
+        await pilot.press("r", "enter")
+        seen = {app.panels["body"].text}
+        for key in ("l", "L", "plus", "left"):
+            await pilot.press(key)
+            assert app.panels["body"].text not in seen
+            seen.add(app.panels["body"].text)
+        assert "step 600 · loss" in screen(app)
+        await pilot.press("minus", "x")
+        assert "no times" in screen(app)
+        await pilot.press("r", "v", *"grad", "enter")
+        await showing(app, "⠒⠒ grad_norm")
+        await pilot.press("m", *"grad", "enter")
+        await showing(app, "What if metric grad_norm")
+
+
+async def test_what_ifs_answer_at_once_and_fire_nothing(tmp_path):
+    log = write_csv(tmp_path / "run/log.csv", loss=power_law(300))
+    async with running(tmp_path, "Final", stop_file="STOP") as (app, pilot):
+        await pilot.press("p", *"9k", "enter")
+        await showing(app, "at step 9,000")
+        await pilot.press("o", *"5%", "enter", "t", "3")
+        await showing(app, "reached the target of 3")
+        await pilot.press("enter")
+        append(log, "301,2.29\n")
+        await showing(app, "step 301")
+        await pilot.press("t", *"no", "enter")
+        assert "not a usable target" in screen(app)
+        await pilot.press("r")
+        await showing(app, "at step 1,500")
+        assert not app.scene.banners
+    assert not (log.parent / "STOP").exists()
+
+
+@pytest.mark.parametrize("muted", [False, True])
+async def test_it_waits_for_logs_and_then_alerts_unless_muted(tmp_path, muted):
+    async with running(tmp_path, "Waiting for logs", stop_file="STOP") as (app, pilot):
+        bells = []
+        app.bell = lambda: bells.append(1)
+        log = write_csv(tmp_path / "[red]x\x1b[2J/log.csv", loss=power_law(50))
+        await showing(app, "[red]x\\x1b[2J")
+        await pilot.press(*"M" * muted)
+        append(log, "51,nan\n52,nan\n53,nan\n")
+        await showing(app, "NaN or infinite")
+        assert (app.panels["banner"].display, len(bells)) == (not muted, int(not muted))
+        await pilot.press("d", "a")
+        assert not app.panels["banner"].display
+        assert "diverged" in screen(app)
+    assert (log.parent / "STOP").exists() != muted
+
+
+async def test_help_the_palette_and_quitting(sweep):
+    async with running(sweep, "50 running") as (app, pilot):
+        await pilot.press("question_mark")
+        shown = str(app.screen.query_one("Static").render())
+        assert all(key.description in shown for key in KEYS)
+        await pilot.press("escape", "ctrl+p", *"past alerts")
+        await app.workers.wait_for_complete()
+        await pilot.pause(0.3)
+        await pilot.press("enter")
+        await showing(app, "Alerts, newest first")
+        await pilot.press("q")
+    assert app.return_code == 0

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from rich.cells import cell_len
+
+from aitkenwatch import Estimate, forecast
+from aitkenwatch.views.chart import Chart, ChartView, Line, draw
+from aitkenwatch.views.rows import shared_ends, shortened
+from aitkenwatch.views.words import count, duration, interval, number
+from tests.helpers import power_law
+from tests.test_forecast import AWKWARD
+
+
+def test_only_sensible_digits():
+    assert [number(x) for x in (3.41234, 0.218312, 12345.6, 1.234e-7, 2.5e12, None)] == [
+        "3.412",
+        "0.2183",
+        "12346",
+        "1.2e-7",
+        "2.5e12",
+        "–",
+    ]
+    assert [count(x) for x in (38, 5100, 12_400, 999_999, 2.5)] == ["38", "5100", "12.4k", "1M", "2.5"]
+    assert [duration(x) for x in (45, 2880, 11_100, 90_000, 900_000)] == ["45s", "48m", "3h05", "25h", "10d"]
+    assert interval(Estimate(0.98123, 0.71234, 1.29876, 1)) == "0.98 (0.71 to 1.3)"
+    assert interval(Estimate(3.29123, 3.27, 3.32, 1), 13) == "3.291 ±0.9%"
+
+
+def test_long_names_lose_what_they_share():
+    names = [f"experiments/2027-01-02/resnet_lr{rate}_final-run" for rate in ("0.1", "0.03")]
+    assert [shortened(name, 12, shared_ends(names)) for name in names] == ["…lr0.1…", "…lr0.03…"]
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("seed", range(4))
+def test_any_curve_fits_any_view(name, seed):
+    rng, values = np.random.default_rng(seed), AWKWARD[name]
+    chart = Chart(
+        [Line("loss", np.arange(float(len(values))), values, forecast=forecast(values))], {"now": 5}, 0.5, 900, 2.0
+    )
+    view = ChartView(*(rng.random(3) < 0.5).tolist(), int(rng.integers(6)), rng.choice([None, 3.0]))
+    width, height = rng.integers(20, 200), rng.integers(4, 50)
+    lines = draw(chart, view, width, height)
+    assert len(lines) in (1, height)
+    assert max(cell_len(line.plain) for line in lines) <= max(width, 31)
+
+
+def test_the_first_losses_and_a_spike_do_not_flatten_the_chart():
+    loss = power_law(150)
+    loss[[0, 100]] = 1000
+    lines = draw(Chart([Line("loss", np.arange(150.0), loss)]), ChartView(), 80, 12)
+    assert max(float(line.plain[:8]) for line in lines if "┤" in line.plain) < 5

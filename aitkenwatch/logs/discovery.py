@@ -12,12 +12,15 @@ from aitkenwatch.logs.formats import JSON_LINES, TENSORBOARD, TEXT, TRAINER_STAT
 from aitkenwatch.logs.options import LogError, ReadOptions
 
 CONFIG_FILE = re.compile(
-    r"(args|opt|hparams|config|params|meta|train_config|training_args|catboost_training|.*\.plan)\.(ya?ml|json|toml|py)"
+    r"(?i)(args|opt|hparams|config|params|meta|train_config|training_args|catboost_training|.*\.plan)\.(ya?ml|json|toml|py)"
 )
 CHECKPOINT = re.compile(r"checkpoint-(\d+)")
-_NEVER_LOGS = frozenset(("node_modules", "site-packages", "__pycache__", "images", "labels", "artifacts"))
+_NEVER_LOGS = frozenset(("node_modules", "site-packages", "dist-packages", "__pycache__"))
+_DATA_FOLDERS = frozenset(("images", "labels", "artifacts"))
+"""Directly under a root, these may be the names of runs."""
 _ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))
 _LOG_WORDS = re.compile(r"(?i)log|train|result|loss|progress|metric|hist|out|err|summary|curve")
+_RUN_WORDS = re.compile(r"(?i)log|run|exp|version|tensorboard|wandb|^tb|checkpoint|output|result")
 _MEDIA = re.compile(r"(?i).*\.(jpe?g|png|bmp|webp|tiff?|wav|flac|mp[34]|np[yz]|xml|txt|json)")
 CROWD = 200
 """In a folder with more text files than this, only those named like logs are read."""
@@ -31,15 +34,36 @@ class Folder:
     path: str
     root: str
     parent: "Folder | None" = None
+    linked: bool = False
+    """Whether the way to it from its root passes a symbolic link."""
     identity: tuple[int, int] | None = None
-    stamp: int | None = None
-    """Its modification time when last listed; None when it must be listed again."""
+    stamp: tuple[int, int, int] | None = None
+    """Its inode and times when last listed; None when it must be listed again."""
     files: dict[str, Format] = field(default_factory=dict)
     configs: list[str] = field(default_factory=list)
     children: dict[str, "Folder"] = field(default_factory=dict)
-    barren_children: int = 0
+    barren_children: set[str] | None = field(default_factory=set)
+    """Its sub-folders that hold nothing but media; None once one of them has held more."""
     queued: bool = False
     removed: bool = False
+
+    @property
+    def is_in_data_set(self) -> bool:
+        barren = self.parent.barren_children if self.parent else None
+        return len(barren or ()) >= BARREN_SIBLINGS and not _RUN_WORDS.search(os.path.basename(self.path))
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int, int]:
+    # Copying tools put a folder's modification time back, but cannot do that to its change time.
+    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _adds_nothing(link: str, root: str) -> bool:
+    """Whether a link leads up out of the root, or to a log file that is found under its own name."""
+    target, home = os.path.realpath(link), os.path.join(os.path.realpath(root), "")
+    if os.path.isdir(target):
+        return home.startswith(os.path.join(target, ""))
+    return target.startswith(home) and "/." not in target[len(home) - 1 :] and bool(format_of(*os.path.split(target)))
 
 
 class Finder:
@@ -72,10 +96,10 @@ class Finder:
         except OSError:
             return []
 
-    def _enqueue(self, folder: Folder, queue: deque[Folder]) -> None:
+    def _enqueue(self, folder: Folder) -> None:
         if not folder.queued:
             folder.queued = True
-            queue.append(folder)
+            (self._links if folder.linked else self._queue).append(folder)
 
     def _check_root(self, path: str) -> None:
         try:
@@ -86,7 +110,7 @@ class Finder:
         self.problems.pop(path, None)
         if stat.S_ISDIR(mode):
             self._roots[path] = self.folders[path] = self.folders.get(path) or Folder(path, path)
-            self._enqueue(self.folders[path], self._queue)
+            self._enqueue(self.folders[path])
         elif stat.S_ISREG(mode):
             self.added[path] = format_of(*os.path.split(path)) or TEXT, path
         else:
@@ -99,18 +123,18 @@ class Finder:
                 self._check_root(path)
         for folder in self.folders.values() if paths is None else filter(None, map(self.folders.get, paths)):
             try:
-                changed = os.stat(folder.path).st_mtime_ns != folder.stamp
+                changed = _stamp(os.stat(folder.path)) != folder.stamp
             except OSError:
                 changed = True
             if changed:
-                self._enqueue(folder, self._queue)
+                self._enqueue(folder)
 
     def scan(self, deadline: float) -> None:
         # Links wait for real folders, so that a run is known by its own name and not by `latest`.
         while self.busy:
             folder = (self._queue or self._links).popleft()
             folder.queued = False
-            if not folder.removed and (folder.parent is None or folder.parent.barren_children < BARREN_SIBLINGS):
+            if not folder.removed and (folder.files or not folder.is_in_data_set):
                 self._list(folder)
             elif not folder.removed:
                 self.folders.pop(folder.path, None)
@@ -130,15 +154,18 @@ class Finder:
             identity = status.st_dev, status.st_ino
             twin = self._identities.get(identity, folder)
             if twin is not folder and os.path.exists(twin.path) and os.path.samefile(twin.path, folder.path):
-                self._empty(folder)
-                return
+                if folder.linked or not twin.linked:
+                    self._empty(folder)
+                    return
+                self._empty(twin)
+                twin.stamp = None
             with os.scandir(folder.path) as listing:
                 entries = list(listing)
         except OSError as error:
             # A root that has gone may be a mount that will return, so what was read from it is kept.
             if folder.parent is None or not isinstance(error, FileNotFoundError | NotADirectoryError):
                 self.problems[folder.path] = f"cannot be listed: {error.strerror}"
-            else:
+            elif os.path.exists(folder.root):
                 self._empty(folder)
             return
         self.problems.pop(folder.path, None)
@@ -147,7 +174,7 @@ class Finder:
         folder.identity, self._identities[identity] = identity, folder
         # An entry made within the same clock tick as this listing would leave the time unchanged.
         if abs(time.time_ns() - status.st_mtime_ns) > _RACE_NANOSECONDS:
-            folder.stamp = status.st_mtime_ns
+            folder.stamp = _stamp(status)
         files, configs, children = self._sort(folder, entries)
         if folder.path.count("/", len(folder.root)) >= self._depth:
             children = {}
@@ -166,26 +193,31 @@ class Finder:
         files, configs, children = {}, [], {}
         for entry in entries:
             name = entry.name
-            if name in _ENVIRONMENT_MARKS:
+            if name in _ENVIRONMENT_MARKS and folder.parent is not None:
                 return {}, [], {}
             if name.startswith(".") or (self._exclude and self._excluded(entry, folder.root)):
                 continue
             try:
-                if entry.is_dir():
-                    if name not in _NEVER_LOGS or folder.parent is None:
+                if entry.is_symlink() and not os.path.exists(entry.path):
+                    # Its target may appear with no change to this folder.
+                    folder.stamp = None
+                elif entry.is_dir():
+                    skipped = name in _NEVER_LOGS or (name in _DATA_FOLDERS and folder.parent is not None)
+                    if not skipped and not (entry.is_symlink() and _adds_nothing(entry.path, folder.root)):
                         children[name] = entry.is_symlink()
                 elif kind := format_of(folder.path, name):
-                    files.update({name: kind} if entry.is_file() else {})
+                    if entry.is_file() and not (entry.is_symlink() and _adds_nothing(entry.path, folder.root)):
+                        files[name] = kind
                 elif CONFIG_FILE.fullmatch(name):
                     configs.append(name)
             except OSError:
                 continue
         files, children = _without_clutter(os.path.basename(folder.path), files, children)
-        if folder.parent is not None and folder.parent.barren_children >= 0:
+        if folder.parent is not None and folder.parent.barren_children is not None:
             if files or children or configs:
-                folder.parent.barren_children = -1
+                folder.parent.barren_children = None
             elif len(entries) > 20 and all(_MEDIA.fullmatch(entry.name) for entry in entries[:20]):
-                folder.parent.barren_children += 1
+                folder.parent.barren_children.add(folder.path)
         return files, sorted(configs), children
 
     def _update(self, folder: Folder, files: dict[str, Format], configs: list[str], children: dict[str, bool]) -> None:
@@ -207,8 +239,9 @@ class Finder:
             self.problems.pop(gone.path, None)
         for name in sorted(children.keys() - folder.children.keys()):
             if prefix + name not in self.folders:
-                child = folder.children[name] = self.folders[prefix + name] = Folder(prefix + name, folder.root, folder)
-                self._enqueue(child, self._links if children[name] else self._queue)
+                child = Folder(prefix + name, folder.root, folder, folder.linked or children[name])
+                folder.children[name] = self.folders[child.path] = child
+                self._enqueue(child)
 
 
 def _without_clutter(
@@ -217,10 +250,9 @@ def _without_clutter(
     """Drop the copies that frameworks keep of their own logs, and the files of a data set."""
     if len(files) == 1 and not children and TENSORBOARD in files.values():
         return files, children
-    kinds = files.values()
-    for sole in (WANDB, TRAINER_STATE) if CHECKPOINT.fullmatch(name) else (WANDB,):
-        if sole in kinds or sole is TRAINER_STATE:
-            return {file: kind for file, kind in files.items() if kind is sole}, {}
+    if WANDB in files.values() or CHECKPOINT.fullmatch(name):
+        sole = WANDB if WANDB in files.values() else TRAINER_STATE
+        return {file: kind for file, kind in files.items() if kind is sole}, {}
     if name == "vis_data":
         return {file: kind for file, kind in files.items() if kind is not JSON_LINES or file == "scalars.json"}, {}
     if len(name) == 32 and "metrics" in children:

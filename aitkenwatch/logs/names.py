@@ -21,21 +21,50 @@ def _set(text: str) -> frozenset[str]:
 
 
 _TRAIN = _set("train training trn tr learn trl")
-_VALIDATION = _set("val valid validation validate validating eval evaluation evaluating dev tel test testing tst")
-_LOSS = _set("loss losses trl tel")
-_OTHER_LOSSES = _set(
-    "nll logloss crossentropy xent ce bce mse rmse mae mape msle l1 l2 huber error err cost objective bpb bpc "
-    "perplexity ppl multiclass multiclassonevsall multirmse quantile poisson wer cer"
+_VALIDATION = _set(
+    "val valid validation validate validating eval evaluation evaluating dev tel test testing tst holdout heldout"
 )
+_LOSS = _set("loss losses trl tel")
+_ERRORS = _set("error err")
+_REMOTE_STAND_INS = _set("perplexity ppl mae mape wer cer fid lpips")
+"""These fall with the loss, but are seldom what is minimised."""
+_STAND_INS = _REMOTE_STAND_INS | _ERRORS | _set(
+    "nll logloss crossentropy xent ce bce mse rmse msle l1 l2 huber cost objective bpb bpc "
+    "multiclass multiclassonevsall multirmse quantile poisson"
+)  # fmt: skip
 _NOT_A_CURVE = _set(
     "scale scaler scaling weight weights coef coeff coefficient lambda factor best min max std var time runtime "
     "unscaled ratio fn func function type count num threshold hp grad gradient gradients norm diff delta len length"
 )
-_WHOLE = _set("total tot overall sum all epoch epochs step batch iter mean avg average running per lm full main")
-_WHOLE |= _set("metrics metric scalars perf charts log logs history vs iterations info learner default set")
-_SHARES = _set("acc accuracy top1 top5 map map50 ap ap50 f1 iou miou dice auc auroc hella hellaswag precision recall")
+_NOT_THE_RATE = _set("momentum decay best min max scale samples tokens")
+"""Megatron logs everything a second time `vs samples`."""
+_NAMES_NO_PART = _LOSS | _set(
+    "total tot overall sum all epoch epochs step batch minibatch iter mean avg average running per lm full main global "
+    "smooth smoothed ema moving raw current token metrics metric scalars perf charts log logs history vs iterations "
+    "info learner default set"
+)
+_SHARES = _set(
+    "acc acc1 acc5 accuracy accuracies top1 top5 prec1 prec5 map map50 ap ap50 f1 iou miou dice auc auroc hella "
+    "hellaswag precision recall"
+)
 _REWARDS = _set("reward rewards rew return returns")
-_SCORES = _SHARES | _REWARDS | _set("bleu rouge rouge1 rouge2 rougel psnr ssim r2 fitness score mrr ndcg")
+_PREFERENCE_TUNING = _set("chosen rejected margins accuracies")
+"""DPO calls these rewards, but minimises an ordinary loss."""
+_SCORES = _SHARES | _REWARDS | _set(
+    "bleu sacrebleu chrf rouge rouge1 rouge2 rougel psnr ssim r2 fitness score mrr ndcg spearman spearmanr pearson "
+    "matthews mcc"
+)  # fmt: skip
+_SECONDARY_SCORES = _set("precision recall top5 acc5 prec5 score chosen rejected")
+_POLICY_LOSSES = _set("policy actor critic td qf1 pg")
+_ADVERSARIAL_LOSSES = _set("discriminator disc dis gan adversarial adv")
+_GENERIC = _set(
+    "results result metrics progress summary log logs history trainer scalars loss losses output error model lcurve "
+    "stats"
+)
+_RATE = re.compile(r"lrs?\d*|learningrate")
+_RUN_TOGETHER = re.compile(
+    r"(?<=[a-z])(?=Loss|Acc|Step)|(?i:(?:(?<=^train)|(?<=^val)|(?<=^valid)|(?<=^test)|(?<=^eval))(?=loss|acc))"
+)
 _STEP_NAMES = (
     "global step", "global steps", "step", "current steps", "num updates", "iter", "iteration", "total timesteps",
     "steps", "iters", "iterations", "itr", "it", "iter num", "timesteps total", "timesteps", "timestep", "updates",
@@ -60,41 +89,58 @@ WHOLE, PART, STAND_IN = 0, 1, 2
 
 @lru_cache(maxsize=1 << 16)
 def words(name: str) -> tuple[str, ...]:
-    spaced = re.sub(r"(?<=[a-z])(?=Loss|Acc|Step)|(?i:(?<=^train)(?=loss|acc)|(?<=^val)(?=loss|acc))", " ", name)
-    return tuple(re.findall(r"[^\W_]+", spaced.lower()))
+    spaced = _RUN_TOGETHER.sub(" ", name).lower()
+    # `vloss` is short for validation, but `v_loss` is a value function's.
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<![a-z0-9])v(?=loss|acc)", "val ", spaced)))
+
+
+@lru_cache(maxsize=1 << 16)
+def roles_in(name: str) -> tuple[Role, ...]:
+    return tuple("train" if word in _TRAIN else "validation" for word in words(name) if word in _TRAIN | _VALIDATION)
 
 
 def role_of(name: str) -> Role | None:
-    found = words(name)
-    if not _VALIDATION.isdisjoint(found):
-        return "validation"
-    return None if _TRAIN.isdisjoint(found) else "train"
+    """The last one named is the most specific: `eval/train_loss` is measured on the training set."""
+    return roles[-1] if (roles := roles_in(name)) else None
 
 
+@lru_cache(maxsize=1 << 16)
 def without_role(name: str) -> tuple[str, ...]:
     return tuple(word for word in words(name) if word not in _TRAIN and word not in _VALIDATION)
 
 
+def _loss_rank(found: set[str], rest: set[str]) -> int | None:
+    """The rank of a name with these words if it is a loss's; `rest` is the words that name no role."""
+    if found & _LOSS or (found and not rest):
+        if rest & {"perplexity", "ppl"}:
+            return STAND_IN + 1
+        return WHOLE if rest <= _NAMES_NO_PART or "total" in rest else PART
+    if found & _SCORES and not found & _ERRORS:
+        return None
+    if any(word.endswith("loss") and word != "logloss" for word in found):
+        return PART
+    return STAND_IN + bool(found & _REMOTE_STAND_INS) if found & _STAND_INS else None
+
+
 @lru_cache(maxsize=1 << 16)
 def meaning_of(name: str) -> Meaning:
-    found, role = set(words(name)), role_of(name)
-    rest = set(without_role(name))
-    if any(re.fullmatch(r"lrs?\d*|learningrate", word) for word in found) or {"learning", "rate"} <= found:
-        other = not found.isdisjoint(("momentum", "decay", "best", "min", "max"))
-        return Meaning(Kind.OTHER if other else Kind.RATE, None, 0)
+    found, rest, role = set(words(name)), set(without_role(name)), role_of(name)
+    if any(map(_RATE.fullmatch, found)) or {"learning", "rate"} <= found:
+        return Meaning(Kind.OTHER if found & _NOT_THE_RATE else Kind.RATE, None, 0)
     if rest in ({"grad", "norm"}, {"gnorm"}, {"gradnorm"}):
         return Meaning(Kind.GRADIENT, role, 0)
-    if found.isdisjoint(_NOT_A_CURVE):
-        if not found.isdisjoint(_LOSS) or (role and not rest):
-            return Meaning(Kind.LOSS, role, WHOLE if rest <= _LOSS | _WHOLE or "total" in rest else PART)
-        if not found.isdisjoint(_SCORES):
-            secondary = not found.isdisjoint(("precision", "recall", "top5", "score")) and "f1" not in found
-            return Meaning(Kind.SCORE, role, int(secondary))
-        if any(word.endswith("loss") and word != "logloss" for word in found):
-            return Meaning(Kind.LOSS, role, PART)
-        if not found.isdisjoint(_OTHER_LOSSES):
-            return Meaning(Kind.LOSS, role, STAND_IN + (not found.isdisjoint(("perplexity", "ppl", "mae", "mape"))))
+    if found & _NOT_A_CURVE:
+        return Meaning(Kind.OTHER, role, 0)
+    if (rank := _loss_rank(found, rest)) is not None:
+        return Meaning(Kind.LOSS, role, rank)
+    if found & _SCORES:
+        return Meaning(Kind.SCORE, role, int(bool(found & _SECONDARY_SCORES) and "f1" not in found))
     return Meaning(Kind.OTHER, role, 0)
+
+
+def is_generic(name: str) -> bool:
+    """Whether a file or a folder is named for what it holds, like `train_log`, and not for its run."""
+    return _GENERIC.issuperset(without_role(name))
 
 
 def is_curve(name: str) -> bool:
@@ -108,16 +154,17 @@ def is_share(name: str) -> bool:
 
 
 def is_reward(name: str) -> bool:
-    return meaning_of(name).kind is Kind.SCORE and not _REWARDS.isdisjoint(words(name))
+    found = set(words(name))
+    return meaning_of(name).kind is Kind.SCORE and bool(found & _REWARDS) and not found & _PREFERENCE_TUNING
 
 
+@lru_cache(maxsize=1 << 8)
 def measures_no_progress(names: tuple[str, ...]) -> str | None:
     """`reinforcement-learning` or `GAN` if a run with these series is one, whose losses need not fall."""
     found = {word for name in names if meaning_of(name).kind is Kind.LOSS for word in words(name)}
-    if not found.isdisjoint(("policy", "actor", "critic", "td", "qf1", "pg")) or any(map(is_reward, names)):
+    if found & _POLICY_LOSSES or any(map(is_reward, names)):
         return "reinforcement-learning"
-    adversarial = not found.isdisjoint(("discriminator", "disc", "dis", "gan", "adversarial", "adv"))
-    return "GAN" if adversarial or {"d", "g"} <= found else None
+    return "GAN" if found & _ADVERSARIAL_LOSSES or {"d", "g"} <= found else None
 
 
 class Axis(NamedTuple):

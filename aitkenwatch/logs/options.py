@@ -9,6 +9,10 @@ MAX_RECORD_BYTES = 64 << 20
 MAX_JSON_BYTES = 512 << 20
 MAX_SERIES = 50_000
 """In one file."""
+MAX_NAME_CHARACTERS = 1000
+"""A longer name of a series is cut."""
+MAX_STEP = 2.0**63
+"""A larger number is no step, time or plan."""
 
 
 class LogError(Exception):

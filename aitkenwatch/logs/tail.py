@@ -4,16 +4,25 @@ import os
 import stat
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from aitkenwatch.logs.formats import Format, reader_class
 from aitkenwatch.logs.options import LogError, ReadOptions
 
 SETTLE_SECONDS = 2.0
 """A file that has not grown for this long has its unterminated last line counted."""
-_WINDOW = 2048
-_RECHECKED_DAMAGE = 4
-Stamp = tuple[int, int, int, int]
+_WINDOW = 4096
+_WINDOWS = 16
+_RECHECKED_DAMAGE = 16
+
+
+class Stamp(NamedTuple):
+    inode: int
+    size: int
+    nanoseconds: int
+    companion: tuple[int, int] | None = None
 
 
 def _open(path: str) -> int:
@@ -21,8 +30,24 @@ def _open(path: str) -> int:
     return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
 
 
+def _sampled(read: Callable[[int, int], bytes], start: int, end: int) -> int:
+    """A checksum of all of a short stretch, or of windows spread from a long one's first byte to its last."""
+    if end - start <= _WINDOW * _WINDOWS:
+        return zlib.crc32(read(start, max(end - start, 0)))
+    last = end - start - _WINDOW
+    return zlib.crc32(b"".join(read(start + last * index // (_WINDOWS - 1), _WINDOW) for index in range(_WINDOWS)))
+
+
+def _in_file(descriptor: int) -> Callable[[int, int], bytes]:
+    return lambda start, count: os.pread(descriptor, count, start)
+
+
+def _in_bytes(content: bytes) -> Callable[[int, int], bytes]:
+    return lambda start, count: content[start : start + count]
+
+
 class Tail:
-    """A rewrite is noticed by the inode, the size, and checksums of the first and the latest bytes read."""
+    """A rewrite is noticed by the inode, by a change that adds no bytes, or by a checksum of the bytes read."""
 
     def __init__(self, path: str, kind: Format, root: str, options: ReadOptions) -> None:
         self.path, self.format, self.root, self._options = path, kind, root, options
@@ -35,6 +60,8 @@ class Tail:
         """Whether there may be whole records still to read."""
         self._stamp: Stamp | None = None
         self._offset = self._fingerprint = self.size = 0
+        self._hollow = False
+        """Whether the file ended in zeros, which may be filled in with no change to its size or time."""
         self._rewritten = self._unsettled = self._retry = False
 
     def check(self, reopen: bool = False) -> bool:
@@ -44,24 +71,37 @@ class Tail:
             if not stat.S_ISREG(status.st_mode):
                 raise FileNotFoundError(self.path)
             if reopen:
-                descriptor = _open(self.path)
-                status = os.fstat(descriptor)
-                os.close(descriptor)
+                status = self._reopened()
         except (FileNotFoundError, NotADirectoryError):
             raise FileNotFoundError(self.path) from None
         except OSError as error:
             return self._fail(error)
-        stamp = status.st_ino, status.st_size, status.st_mtime_ns, 0
-        self.modified = status.st_mtime
-        if self.reader.companion_suffix and os.path.exists(companion := self.path + self.reader.companion_suffix):
-            status = os.stat(companion)
-            stamp, self.modified = (*stamp[:3], status.st_mtime_ns), max(self.modified, status.st_mtime)
+        stamp, self.modified = Stamp(status.st_ino, status.st_size, status.st_mtime_ns), status.st_mtime
+        if self.reader.companion_suffix:
+            with suppress(OSError):
+                status = os.stat(self.path + self.reader.companion_suffix)
+                stamp = stamp._replace(companion=(status.st_size, status.st_mtime_ns))
+                self.modified = max(self.modified, status.st_mtime)
         if stamp != self._stamp or self._retry:
             if self._stamp is not None and stamp != self._stamp:
-                in_place = stamp[1] == self._offset or stamp[1] < self.size
-                self._rewritten |= stamp[0] != self._stamp[0] or in_place
-            self._stamp, self.size, self.behind = stamp, stamp[1], True
+                no_longer = stamp.size < self.size or (stamp.size == self.size and not self._hollow)
+                in_place = no_longer if self.reader.appends else not stamp.size
+                self._rewritten |= in_place or stamp.inode != self._stamp.inode
+            self._stamp, self.size, self.behind = stamp, stamp.size, True
         return self.behind or self._has_settled()
+
+    def _reopened(self) -> os.stat_result:
+        descriptor = _open(self.path)
+        try:
+            filled = self._hollow and not self._ends_in_zeros(descriptor)
+            repaired = bool(self.reader.damage) and self._fingerprint_of(descriptor) != self._fingerprint
+            self.behind |= filled or repaired
+            return os.fstat(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def _ends_in_zeros(self, descriptor: int) -> bool:
+        return self._offset < self.size and os.pread(descriptor, 1, self.size - 1) == b"\0"
 
     def _has_settled(self) -> bool:
         return self._unsettled and abs(time.time() - self.modified) >= SETTLE_SECONDS
@@ -74,9 +114,10 @@ class Tail:
         return False
 
     def _fingerprint_of(self, descriptor: int) -> int:
-        checksum = 0
-        for start in (0, max(self._offset - _WINDOW, 0), *self.reader.damage[-_RECHECKED_DAMAGE:]):
-            checksum = zlib.crc32(os.pread(descriptor, max(min(_WINDOW, self._offset - start), 0), start), checksum)
+        read = _in_file(descriptor)
+        checksum = _sampled(read, 0, self._offset)
+        for start in self.reader.damage[-_RECHECKED_DAMAGE:]:
+            checksum = zlib.crc32(read(start, max(min(_WINDOW, self._offset - start), 0)), checksum)
         return checksum
 
     def read(self, deadline: float, once: bool) -> None:
@@ -90,36 +131,55 @@ class Tail:
         except (OSError, LogError) as error:
             self._fail(error)
 
+    def _must_start_over(self, descriptor: int) -> bool:
+        if self._rewritten or not self.reader.appends:
+            return self._rewritten
+        # With no bytes read there is no fingerprint to show whether what was refused is still there.
+        return self._fingerprint_of(descriptor) != self._fingerprint if self._offset else bool(self.problem)
+
     def _read(self, descriptor: int, deadline: float, once: bool) -> None:
-        if not self.reader.appends:
+        opening = b"" if once else os.pread(descriptor, _WINDOW, 0)
+        if self._must_start_over(descriptor):
+            self.reader, self._offset = type(self.reader)(self.path, self._options), 0
+        elif not self.reader.appends:
             self._offset = 0
-        elif self._rewritten or (self._offset and self._fingerprint_of(descriptor) != self._fingerprint):
-            self.reader, self._offset, self.problem = type(self.reader)(self.path, self._options), 0, None
         elif self.problem and not self._retry:
             self.behind = False
             return
         self._rewritten, self._retry, self.problem = False, False, None
         self.version += 1
         try:
-            while self._offset < self.size and not (self.reader.declined and self.reader.appends):
-                before, self._offset = self._offset, self.reader.read(descriptor, self._offset, self.size)
-                if self._offset == before:
-                    break
-                if self._offset < self.size and time.monotonic() > deadline:
-                    return
+            caught_up = self._read_batches(descriptor, deadline)
         finally:
-            self._fingerprint = 0 if once else self._fingerprint_of(descriptor)
-        self.behind, self._unsettled = False, self._offset < self.size and not self.reader.declined
+            if not once:
+                self._fingerprint = self._fingerprint_of(descriptor)
+                # Rewritten during this very read, the fingerprint would be that of bytes that were never parsed.
+                self._rewritten = self.reader.appends and os.pread(descriptor, len(opening), 0) != opening
+        if not caught_up or self._rewritten:
+            self.behind = True
+            return
+        self.behind, self._hollow = False, self._ends_in_zeros(descriptor)
+        self._unsettled = self._offset < self.size and not self.reader.declined
         if self._unsettled and (once or self._has_settled()):
             self._unsettled = False
             self.reader.read_unfinished(descriptor, self._offset, self.size)
+
+    def _read_batches(self, descriptor: int, deadline: float) -> bool:
+        """Whether all whole records were read before the deadline."""
+        while self._offset < self.size and not (self.reader.declined and self.reader.appends):
+            before, self._offset = self._offset, self.reader.read(descriptor, self._offset, self.size)
+            if self._offset == before:
+                break
+            if self._offset < self.size and time.monotonic() > deadline:
+                return False
+        return True
 
     @property
     def unread(self) -> bool:
         return self.version == 0
 
     @staticmethod
-    def read_together(tails: Sequence["Tail"]) -> bool:
+    def read_together(tails: Sequence["Tail"], once: bool) -> bool:
         """Read small, unread files of one format as a single batch. False if they have to be read one by one."""
         contents = []
         try:
@@ -137,5 +197,5 @@ class Tail:
             return False
         for tail, content in zip(tails, contents, strict=True):
             tail._offset, tail.behind, tail.version, tail._rewritten = len(content), False, 1, False
-            tail._fingerprint = zlib.crc32(content[-_WINDOW:], zlib.crc32(content[:_WINDOW]))
+            tail._fingerprint = 0 if once else _sampled(_in_bytes(content), 0, len(content))
         return True

@@ -1,12 +1,13 @@
 """What one file has logged, in the order in which it was written."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aitkenwatch.logs.options import MAX_SERIES, LogError
+from aitkenwatch.logs.names import axis_of
+from aitkenwatch.logs.options import MAX_NAME_CHARACTERS, MAX_SERIES, LogError
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -26,6 +27,11 @@ class Points(NamedTuple):
 
 
 NO_POINTS = Points(np.empty(0), np.empty(0))
+
+
+def printable(name: str) -> str:
+    """Names end up on a terminal and in JSON, where control codes and lone surrogates do harm."""
+    return "".join(letter if letter.isprintable() else " " for letter in name[:MAX_NAME_CHARACTERS])
 
 
 def is_rising(step: Floats) -> bool:
@@ -109,8 +115,21 @@ class Log:
     """Tells apart the runs of a file that holds several."""
     settled: dict[tuple[str, Unit], int] | None = None
     """While an unterminated last line is counted: each track's length without it."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """For each column of losses or times, its first cell that holds neither."""
+
+    def complaints(self, file_name: str) -> tuple[str, ...]:
+        found = []
+        for name, cell in sorted(self.unreadable.items()):
+            if axis_of(name):
+                found.append(f"{file_name}: times like {cell!r} are not used; write them as 2025-01-31 14:00:00")
+            elif any((name, unit) in self.tracks for unit in get_args(Unit)):
+                found.append(f"{file_name}: {name} holds {cell!r}, which is not a number; such cells are skipped")
+        return tuple(found[:3])
 
     def add(self, name: str, unit: Unit, points: Points, rising: bool | None = None) -> None:
+        if len(name) > MAX_NAME_CHARACTERS or not name.isprintable():
+            name = printable(name)
         track = self.tracks.get((name, unit))
         if track is None:
             if len(self.tracks) >= MAX_SERIES:

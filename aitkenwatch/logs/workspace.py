@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from aitkenwatch.logs import formats
 from aitkenwatch.logs.assembly import Splices, assemble
+from aitkenwatch.logs.checkpoints import Checkpoints
 from aitkenwatch.logs.configs import config_paths, read_configs, stamp_of
-from aitkenwatch.logs.discovery import CHECKPOINT, Finder, require_existing
+from aitkenwatch.logs.discovery import Finder, require_existing
 from aitkenwatch.logs.formats.reader import BATCH_BYTES
 from aitkenwatch.logs.grouping import Group, group_logs, is_log
 from aitkenwatch.logs.options import ReadOptions
@@ -24,8 +25,8 @@ from aitkenwatch.logs.track import Facts
 PathLike = str | os.PathLike[str]
 LIVE_SECONDS = 600.0
 """A file written this recently is reopened at each poll, which NFS needs in order to show new bytes."""
-_KEPT_CHECKPOINTS = 2
-"""The newest may be half written."""
+_TELLING_POINTS = 12
+"""Grouping looks at no more of a series than this."""
 
 
 class Problem(NamedTuple):
@@ -59,10 +60,9 @@ def _collector_paused() -> Iterator[None]:
 
 def _outline(tail: Tail) -> tuple[object, ...]:
     """All that grouping looks at: while this is unchanged, the file stays in its run."""
-    logs = tail.reader.logs
     return tuple(
-        (log, log.label, len(log.tracks), min(max((t.count for t in log.tracks.values()), default=0), 4))
-        for log in logs
+        (log, log.label, len(log.tracks), sum(min(track.count, _TELLING_POINTS) for track in log.tracks.values()))
+        for log in tail.reader.logs
     )
 
 
@@ -80,7 +80,7 @@ class Workspace:
         self._owners: dict[str, list[str]] = {}
         self._stale: set[str] = set()
         self._regroup = False
-        self._checkpoints: dict[str, dict[str, str]] = {}
+        self._checkpoints = Checkpoints(self._finder)
         self.runs: dict[str, Run] = {}
         """By absolute path. A run that changes is replaced, never altered."""
 
@@ -137,10 +137,18 @@ class Workspace:
         now = time.time()
         for tail in list(self._tails.values() if hints is None else filter(None, map(self._tails.get, hints))):
             self._check(tail, hints is None and now - tail.modified < LIVE_SECONDS)
-        for key, entry in self._entries.items() if hints is None else ():
-            recent = key in self.runs and now - self.runs[key].modified < LIVE_SECONDS
-            if recent and entry.config_paths and stamp_of(entry.config_paths) != entry.config_stamp:
-                self._stale.add(key)
+        if hints is None:
+            self._checkpoints.check()
+            for key, entry in self._entries.items():
+                if stamp_of(entry.config_paths) != entry.config_stamp and self._is_present(
+                    entry.group.copies[0][0].tail
+                ):
+                    self._stale.add(key)
+
+    @staticmethod
+    def _is_present(tail: Tail) -> bool:
+        """Whether a file's root is there. One that has gone may be a mount that will return, so its runs are kept."""
+        return os.path.exists(tail.root if tail.root != tail.path else os.path.dirname(tail.path))
 
     def _check(self, tail: Tail, reopen: bool) -> None:
         version = tail.version
@@ -148,7 +156,7 @@ class Workspace:
             if tail.check(reopen):
                 self._due[tail.path] = tail
         except FileNotFoundError:
-            if os.path.exists(tail.root if tail.root != tail.path else os.path.dirname(tail.path)):
+            if self._is_present(tail):
                 self._drop(tail.path)
         if tail.version != version:
             self._stale.update(self._owners.get(tail.path, ()))
@@ -158,29 +166,8 @@ class Workspace:
         self._outlines.pop(path, None)
         self._regroup |= self._tails.pop(path, None) is not None
 
-    def _newest_checkpoints(self) -> None:
-        """Each checkpoint repeats the whole history, so only the newest are read."""
-        touched = set()
-        for path in [*self._finder.added, *self._finder.removed]:
-            folder = os.path.dirname(path)
-            if path.endswith("/trainer_state.json") and CHECKPOINT.fullmatch(os.path.basename(folder)):
-                touched.add(home := os.path.dirname(folder))
-                states = self._checkpoints.setdefault(home, {})
-                if found := self._finder.added.pop(path, None):
-                    states[path] = found[1]
-                else:
-                    states.pop(path, None)
-        for home in touched:
-            states = self._checkpoints[home]
-            stamps = stamp_of(list(states))
-            by_time = sorted(stamps, key=lambda stamp: stamp[1])[-_KEPT_CHECKPOINTS:]
-            by_number = sorted(stamps, key=lambda stamp: int(re.findall(r"\d+", stamp[0])[-1]))[-_KEPT_CHECKPOINTS:]
-            wanted = {stamp[0] for stamp in by_time + by_number}
-            self._finder.added |= {path: (formats.TRAINER_STATE, states[path]) for path in wanted}
-            self._finder.removed |= states.keys() - wanted
-
     def _adopt_files(self) -> None:
-        self._newest_checkpoints()
+        self._checkpoints.thin_out()
         for path in self._finder.removed:
             self._drop(path)
         new = [
@@ -206,14 +193,15 @@ class Workspace:
     def _read_due(self, deadline: float) -> None:
         while self._due:
             batch = self._small_files()
-            if len(batch) < 2 or not Tail.read_together(batch):
+            if len(batch) < 2 or not Tail.read_together(batch, self._once):
                 batch = batch or [next(iter(self._due.values()))]
                 for tail in batch:
                     tail.read(deadline, self._once)
             for tail in batch:
                 # A file that is still behind goes to the back, so that one huge log cannot starve the rest.
                 del self._due[tail.path]
-                self._due.update({tail.path: tail} if tail.behind else {})
+                if tail.behind:
+                    self._due[tail.path] = tail
                 outline = _outline(tail)
                 self._regroup |= outline != self._outlines.get(tail.path)
                 self._outlines[tail.path] = outline
@@ -253,6 +241,10 @@ class Workspace:
             entry.config, entry.config_stamp = read_configs(entry.config_paths), stamp
         run = assemble(entry.group, self._name(entry.group), entry.config, entry.splices)
         run.path = self.shown(key)
+        for sources in entry.group.copies:
+            for source in sources:
+                if source.log.unreadable:
+                    run.problems += source.log.complaints(os.path.basename(source.tail.path))
         return run
 
     @_collector_paused()

@@ -17,7 +17,7 @@ class Format(NamedTuple):
 
 TENSORBOARD = Format("tensorboard", "EventFile")
 TABLE = Format("text", "TableFile", True)
-JSON_LINES = Format("text", "JsonLinesFile", True)
+JSON_LINES = Format("json_lines", "JsonFile", True)
 TEXT = Format("text", "TextFile", True)
 TRAINER_STATE = Format("trainer_state", "TrainerState")
 WANDB = Format("wandb", "RunFile")

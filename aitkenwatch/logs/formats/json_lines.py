@@ -1,17 +1,23 @@
-"""One JSON object a line."""
+"""One JSON object a line, or a whole history saved as one JSON document."""
 
 import json
+import os
+import re
 from typing import Any
 
 import orjson
 
-from aitkenwatch.logs.formats.lines import LineParser
+from aitkenwatch.logs.formats.lines import LineParser, LineReader, split_after
 from aitkenwatch.logs.formats.rows import add_records
 from aitkenwatch.logs.names import is_curve
+from aitkenwatch.logs.options import MAX_JSON_BYTES, LogError, ReadOptions
 from aitkenwatch.logs.track import Log
 
 GIVE_UP_ROWS = 1000
 """A file with no loss in this many lines is a data set."""
+_DOCUMENT = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:\[\s*+\{|\{ *+[\r\n]|\{ *+"[^"]*+": *+\[)')
+"""An array of rows, an indented object, or Keras's `history`: an object of lists."""
+_KEY = re.compile(rb'"([^"\n]{1,200}+)"\s*+:')
 
 
 def parse_json(text: bytes | str) -> Any:
@@ -25,22 +31,91 @@ def parse_json(text: bytes | str) -> Any:
             return None
 
 
-def _is_shallow(value: Any, depth: int = 8) -> bool:
-    return not isinstance(value, dict) or (depth > 0 and all(_is_shallow(v, depth - 1) for v in value.values()))
+def read_document(descriptor: int, size: int) -> Any:
+    if size > MAX_JSON_BYTES:
+        raise LogError(f"is larger than {MAX_JSON_BYTES >> 20} MiB, which is the limit")
+    return parse_json(os.pread(descriptor, size, 0).decode("utf-8-sig", errors="replace"))
 
 
 class JsonLines(LineParser):
+    _lines_to_decide = GIVE_UP_ROWS
+
     def parse(self, block: bytes, log: Log) -> None:
+        if self._lines_to_decide:
+            head, block = split_after(block, self._lines_to_decide)
+            self._add(head, log)
+            self._lines_to_decide -= len(head.splitlines())
+            wanted = self.options.metric or any(is_curve(name) for name, _ in log.tracks)
+            if not self._lines_to_decide and not wanted:
+                self.declined = "has no loss among its keys; name one with --metric"
+                return
+        if block:
+            self._add(block, log)
+
+    def _add(self, block: bytes, log: Log) -> None:
         lines = [line for line in block.splitlines() if line.lstrip().startswith(b"{")]
         try:
             records = list(map(orjson.loads, lines))
         except orjson.JSONDecodeError:
-            records = [record for line in lines if (record := parse_json(line)) is not None]
-            self.bad_lines += len(lines) - len(records)
-        if block.count(b"{") > len(lines):
-            records = list(filter(_is_shallow, records))
+            records = []
+            for line in lines:
+                if (record := parse_json(line.rstrip(b", "))) is None:
+                    self.reject(line)
+                else:
+                    records.append(record)
         add_records(log, records, self.rows_read, self.options.step)
         self.rows_read += len(records)
-        wanted = self.options.metric or any(is_curve(name) for name, _ in log.tracks)
-        if self.rows_read > GIVE_UP_ROWS and not wanted:
+
+
+def _rows_of(document: Any) -> list[dict[str, Any]]:
+    if isinstance(document, list):
+        return [row for row in document if isinstance(row, dict)]
+    rows: list[dict[str, Any]] = []
+    for name, cells in document.items():
+        if isinstance(cells, list):
+            rows += [{} for _ in range(len(cells) - len(rows))]
+            for row, cell in zip(rows, cells, strict=False):
+                row.update(cell if isinstance(cell, dict) else {name: cell})
+    return rows
+
+
+class JsonFile(LineReader):
+    """A document cannot grow without a change to its last bytes, so each new version is read as a rewrite."""
+
+    parser_class = JsonLines
+
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        self._is_document = False
+
+    def read(self, descriptor: int, offset: int, end: int) -> int:
+        if not offset and not self.path.lower().endswith((".jsonl", ".ndjson")):
+            opening = os.pread(descriptor, 1 << 16, 0)
+            self._is_document = bool(_DOCUMENT.match(opening)) and not re.match(rb"\{.++\n\s*+\{", opening)
+            if self._is_document:
+                self.log = self._settled
+                return self._read_document(descriptor, end, opening)
+        if self._is_document and os.pread(descriptor, 1 << 16, offset).strip():
+            # What looked like a document was the first of several lines.
+            self._is_document, self.log = False, Log()
+            self._settled = self.log
+            return super().read(descriptor, 0, end)
+        return super().read(descriptor, offset, end)
+
+    def _read_document(self, descriptor: int, end: int, opening: bytes) -> int:
+        names = {key.decode(errors="replace") for key in _KEY.findall(opening)}
+        if len(opening) < end and not self.options.metric and not any(map(is_curve, names)):
             self.declined = "has no loss among its keys; name one with --metric"
+            return len(opening)
+        if (document := read_document(descriptor, end)) is None:
+            return 0
+        add_records(self.log, _rows_of(document), 0, self.options.step)
+        return end
+
+    def read_unfinished(self, descriptor: int, offset: int, end: int) -> bool:
+        return not self._is_document and super().read_unfinished(descriptor, offset, end)
+
+    def why_empty(self) -> str | None:
+        if self._is_document and not self.declined:
+            return "is not valid JSON, or holds no list of values"
+        return super().why_empty()

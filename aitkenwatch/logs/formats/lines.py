@@ -11,18 +11,28 @@ from aitkenwatch.logs.options import MAX_LINE_BYTES, LogError, ReadOptions
 from aitkenwatch.logs.track import Log
 
 
+def split_after(block: bytes, lines: int) -> tuple[bytes, bytes]:
+    """Cut a block after this many lines, so that a decision falls at the same line however the bytes arrive."""
+    size = sum(map(len, block.splitlines(keepends=True)[:lines]))
+    return block[:size], block[size:]
+
+
 class LineParser(ABC):
     """Its state must be cheap to deep-copy: an unterminated line is parsed by a copy."""
 
     def __init__(self, path: str, options: ReadOptions) -> None:
         self.path, self.options = path, options
         self.rows_read = 0
-        self.bad_lines = 0
+        self.bad_line: bytes | None = None
+        """The first line of the latest block that could not be read."""
         self.declined: str | None = None
 
     @abstractmethod
     def parse(self, block: bytes, log: Log) -> None:
         """Add whole lines, the last of which ends in a line break."""
+
+    def reject(self, line: bytes) -> None:
+        self.bad_line = self.bad_line or line
 
     def parse_unfinished(self, line: bytes, log: Log) -> None:
         self.parse(line + b"\n", log)
@@ -30,6 +40,12 @@ class LineParser(ABC):
     def why_empty(self) -> str | None:
         """What a user could do about a file that has given no series."""
         return None
+
+
+def _place_of(line: bytes, data: bytes) -> int:
+    """Where a line starts. A line cut short is also the start of sound ones, so its end is matched too."""
+    lines = b"\n" + data.replace(b"\r", b"\n")
+    return max(lines.find(b"\n" + line + b"\n"), 0)
 
 
 class LineReader(Reader):
@@ -50,21 +66,26 @@ class LineReader(Reader):
             if len(data) < size:
                 return offset
         else:
-            if data.strip(b"\0"):
+            if (zeros := len(data) - len(data.lstrip(b"\0"))) == 0:
                 raise LogError(f"has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit")
-            return offset
-        block = data[:whole].removeprefix(codecs.BOM_UTF8)
+            # One zero is left, to mark the line that follows as having lost its start.
+            self.damage.append(offset)
+            return offset + max(zeros - 1, 1)
+        block, damage = data[:whole], []
+        if b"\xef" in block:
+            block = block.replace(codecs.BOM_UTF8, b"")
         if (hole := data.find(b"\0", 0, whole)) >= 0:
             if not offset and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                 raise LogError("is UTF-16 text; save it as UTF-8")
             # Zeros stand where data has not landed, so the lines that they touch cannot be trusted.
-            self.damage.append(offset + hole)
+            damage.append(hole)
             block = b"".join(line for line in block.splitlines(keepends=True) if b"\0" not in line)
-        bad_lines = self._parser.bad_lines
+        self._parser.bad_line = None
         if block:
             self._parser.parse(block, self.log)
-        if self._parser.bad_lines > bad_lines:
-            self.damage.append(offset)
+        if bad_line := self._parser.bad_line:
+            damage.append(_place_of(bad_line, data))
+        self.damage += sorted(offset + place for place in damage)
         self.declined = self._parser.declined
         return offset + whole
 
@@ -80,11 +101,13 @@ class LineReader(Reader):
         tracks = {key: track.head(track.count) for key, track in settled.tracks.items()}
         log = Log(tracks, replace(settled.facts), settled=counts)
         copy.deepcopy(self._parser).parse_unfinished(line, log)
+        log.unreadable = settled.unreadable
         # A number cut short could be an earlier step, which would pass for a restart.
         for key, count in counts.items():
             if key in tracks and tracks[key].count > count:
-                step = tracks[key].points().step
-                if step[count] < step[count - 1]:
+                points = tracks[key].points()
+                new_epoch = points.epoch is not None and points.epoch[count] > points.epoch[count - 1]
+                if points.step[count] < points.step[count - 1] and not new_epoch:
                     return False
         self.log = log
         return True

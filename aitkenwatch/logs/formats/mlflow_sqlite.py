@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -10,12 +11,17 @@ import numpy as np
 from aitkenwatch.logs.formats.reader import Reader
 from aitkenwatch.logs.options import LogError, ReadOptions
 from aitkenwatch.logs.settings import facts_of
-from aitkenwatch.logs.track import Log, Points
+from aitkenwatch.logs.track import Log, Points, printable
 
 _BATCH_ROWS = 50_000
 """Each query holds a lock that makes the training job's writes wait, so queries are kept short."""
-_NEW_METRICS = """SELECT rowid, run_uuid || '/' || key, step, CASE WHEN is_nan THEN NULL ELSE value END, timestamp
-    FROM metrics WHERE rowid > ? ORDER BY rowid LIMIT ?"""
+# SQLite lets any column hold any type, hence the casts.
+_SERIES = "coalesce(run_uuid || '/' || key, '')"
+_NEW_METRICS = f"""SELECT rowid, {_SERIES}, CAST(step AS INTEGER),
+    CASE WHEN is_nan THEN NULL ELSE CAST(value AS REAL) END, CAST(timestamp AS INTEGER)
+    FROM metrics WHERE rowid >= ? ORDER BY rowid LIMIT ?"""
+_RUNS = "SELECT CAST(run_uuid AS TEXT), CAST(name AS TEXT), status, lifecycle_stage FROM runs"
+Row = tuple[int, str, int, float | None, int]
 
 
 class Database(Reader):
@@ -26,7 +32,7 @@ class Database(Reader):
         super().__init__(path, options)
         self._logs: dict[str, Log] = {}
         self._active: list[Log] = []
-        self._last_row: tuple[int, str, int] | None = None
+        self._last_row: Row | None = None
         self._run_ids: set[str] = set()
 
     @property
@@ -40,34 +46,40 @@ class Database(Reader):
         try:
             with closing(sqlite3.connect(address, uri=True, timeout=1)) as database:
                 self._read_runs(database)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if "locked" not in str(error):
+                self._logs, self._active, self._last_row = {}, [], None
             raise LogError(f"cannot be read as an MLflow database: {error}") from None
         return end
 
     def _read_runs(self, database: sqlite3.Connection) -> None:
-        runs = database.execute("SELECT run_uuid, name, status, lifecycle_stage FROM runs").fetchall()
-        run_ids = {run[0] for run in runs}
-        last = "SELECT rowid, run_uuid || '/' || key, timestamp FROM metrics WHERE rowid = ?"
-        moved = self._last_row and database.execute(last, self._last_row[:1]).fetchone() != self._last_row
-        if moved or not self._run_ids <= run_ids:
+        runs = database.execute(_RUNS).fetchall()
+        run_ids, last = {run[0] for run in runs}, self._last_row
+        # Rows are only ever appended, unless `mlflow gc` has run or the file is another database.
+        if (last and database.execute(_NEW_METRICS, (last[0], 1)).fetchone() != last) or not self._run_ids <= run_ids:
             self._logs, self._last_row = {}, None
         self._run_ids = run_ids
-        while rows := database.execute(_NEW_METRICS, ((self._last_row or (0,))[0], _BATCH_ROWS)).fetchall():
-            self._add(rows)
-            self._last_row = rows[-1][0], rows[-1][1], rows[-1][4]
+        while True:
+            first = self._last_row[0] + 1 if self._last_row else 0
+            rows = database.execute(_NEW_METRICS, (min(first, 2**63 - 1), _BATCH_ROWS)).fetchall()
+            if rows:
+                self._add(rows)
+                self._last_row = rows[-1]
+            if len(rows) < _BATCH_ROWS:
+                break
         parameters: dict[str, dict[str, object]] = {}
         for run_id, key, value in database.execute("SELECT run_uuid, key, value FROM params"):
             parameters.setdefault(run_id, {})[key] = value
-        names = [run[1] for run in runs]
+        names = Counter(run[1] for run in runs)
         self._active = []
         for run_id, name, status, lifecycle in runs:
             if lifecycle == "active" and (log := self._logs.get(run_id)):
-                log.label = name if name and names.count(name) == 1 else f"{name or 'run'}-{run_id[:8]}"
+                log.label = printable(name if name and names[name] == 1 else f"{name or 'run'}-{run_id[:8]}")
                 log.facts = facts_of(parameters.get(run_id, {}))
                 log.facts.finished = status in ("FINISHED", "FAILED", "KILLED")
                 self._active.append(log)
 
-    def _add(self, rows: list[tuple[int, str, int, float | None, int]]) -> None:
+    def _add(self, rows: list[Row]) -> None:
         members: dict[str, list[int]] = {}
         for index, row in enumerate(rows):
             members.setdefault(row[1], []).append(index)

@@ -3,13 +3,16 @@
 import csv
 import os
 import re
-from itertools import zip_longest
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import orjson
 
+from aitkenwatch.logs.formats.cells import MAY_BE_LOCALISED, is_missing, number_in, unlocalised
 from aitkenwatch.logs.formats.lines import LineParser
-from aitkenwatch.logs.formats.rows import Column, Columns, Rows, add_rows, number_in
+from aitkenwatch.logs.formats.rows import Column, Rows, add_rows
 from aitkenwatch.logs.names import axis_of, is_curve, words
 from aitkenwatch.logs.options import MAX_LINE_BYTES, MAX_SERIES, LogError, ReadOptions
 from aitkenwatch.logs.track import Log
@@ -17,11 +20,12 @@ from aitkenwatch.logs.track import Log
 GIVE_UP_LINES = 50
 """A table with no header that names a loss in this many lines is a data set."""
 SEPARATORS = "\t;,|"
-_PLAIN_NUMBER = re.compile(r" *-?\d[\d.]*")
-_LOCALISED = re.compile(r"[,/ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}](?<=\d.)\d")
-_PROGRESS = re.compile(r"(\d+)/\d+")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:([, '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}])\d{3})(?:\1\d{3})*")
-_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?%?")
+_PLAIN_NUMBER = re.compile(r" *+-?\d[\d.]*+ *")
+_PROGRESS = re.compile(r"\d++/\d+")
+_NAMED_COUNT = re.compile(r"(?i)(?:epoch|step|iter|iteration)[ _]?(\d+)(?:/\d+)?")
+_OPEN_QUOTE = re.compile(r'(?:^|[\t;,|]) *+"(?:[^"]++|"")*+$')
+_LONGEST_OPEN_ROW = 1 << 16
+_LONGEST_HEADER = 4 << 20
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 
@@ -33,21 +37,16 @@ def split_cells(line: str, separator: str | None) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
-def unlocalised(cell: str, counts: bool = False) -> str:
-    """Undo a locale's spelling. A step is a whole number, so `1,000` there groups thousands."""
-    text = cell.strip()
-    if counts and (progress := _PROGRESS.fullmatch(text)):
-        return progress[1]
-    if (grouped := _GROUPED.fullmatch(text)) and (counts or grouped[1] != ","):
-        return text.replace(grouped[1], "")
-    if "," in text and "." in text:
-        return text.replace(",", "") if text.rfind(".") > text.rfind(",") else text.replace(".", "").replace(",", ".")
-    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else cell
+def is_open(line: str) -> bool:
+    """Whether a line ends inside a quoted cell, so that its row goes on in the next line."""
+    return line.count('"') % 2 == 1 and _OPEN_QUOTE.search(line) is not None
 
 
 def header_in(line: str, metric: str | None) -> tuple[list[str], str | None] | None:
     """The names and the separator, if a line is the header of a training log."""
     line = line.lstrip("# ")
+    if len(line) > _LONGEST_HEADER or max(map(line.count, SEPARATORS + " ")) > 4 * MAX_SERIES:
+        return None
     separator: str | None = max(SEPARATORS, key=lambda candidate: len(split_cells(line, candidate)))
     if separator and separator not in line:
         separator = None if any(map(axis_of, line.split())) else separator
@@ -66,6 +65,8 @@ def numeric_columns(block: bytes, width: int, separator: str) -> tuple[list[Colu
     The block is rewritten as one JSON array, so that orjson converts all of its numbers in one call.
     """
     if (separator != "," and b"," in block) or any(mark in block for mark in b'"[{tfn'):
+        return None
+    if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
         return None
     text = np.frombuffer(bytearray(b"[" + block), np.uint8)
     ends = np.flatnonzero((text == ord(separator)) | (text == ord("\n")))
@@ -105,51 +106,83 @@ class Table(LineParser):
         """Whether the names came from a header."""
         self._lines_passed = 0
         self._first_text = ""
+        self._has_rows = self._has_counts = False
+        self._open_row = ""
 
     def parse(self, block: bytes, log: Log) -> None:
-        while block and not self._names and not self.declined:
-            head = block.splitlines(keepends=True)[: GIVE_UP_LINES + 1]
+        if not self._names:
             used = 0
-            for line in head:
+            for line in block.splitlines(keepends=True):
                 used += len(line)
-                self._parse_text(line, log)
+                if not line.isspace():
+                    self._parse_text(line, log)
                 if self._names or self.declined:
                     break
             block = block[used:]
         if not block or self.declined:
             return
-        found = numeric_columns(block, len(self._names), self._separator) if self._separator else None
+        found = None
+        if self._separator and not self._open_row:
+            found = numeric_columns(block, len(self._names), self._separator)
         if found is None:
             self._parse_text(block, log)
-        else:
-            self._add(log, {name: it for name, it in zip(self._names, found[0], strict=True) if len(it.rows)}, found[1])
+            return
+        columns = {name: column for name, column in zip(self._names, found[0], strict=True) if len(column.rows)}
+        add_rows(log, columns, self.rows_read, found[1], self.options.step)
+        self.rows_read += found[1]
+        self._has_rows = self._has_counts = True
 
     def parse_unfinished(self, line: bytes, log: Log) -> None:
-        if len(split_cells(line.decode(errors="replace"), self._separator)) >= len(self._names):
+        text = self._open_row + line.decode(errors="replace").strip("\r")
+        if len(split_cells(text, self._separator)) >= len(self._names):
             super().parse_unfinished(line, log)
 
-    def _add(self, log: Log, columns: Columns, count: int) -> None:
-        columns.pop("", None)
-        add_rows(log, columns, self.rows_read, count, self.options.step)
-        self.rows_read += count
+    def _joined(self, line: str) -> str:
+        """The row that ends with this line; empty while a quoted cell is open."""
+        if self._open_row:
+            cells = split_cells(line, self._separator)
+            is_row = len(cells) == len(self._names) and _PLAIN_NUMBER.fullmatch(cells[0]) and line.count('"') % 2 == 0
+            # A quote that a crash left open must not swallow the rows after it.
+            if not is_row and len(self._open_row) < _LONGEST_OPEN_ROW:
+                if line.count('"') % 2 == 0:
+                    self._open_row += f" {line}"
+                    return ""
+                line = f"{self._open_row} {line}"
+            self._open_row = ""
+        if is_open(line):
+            self._open_row, line = line, ""
+        return line
+
+    def _new_header(self, line: str, cells: list[str]) -> tuple[list[str], str | None] | None:
+        if self._named and (cells[0].isdigit() or any(map(_PLAIN_NUMBER.fullmatch, cells))):
+            return None
+        header = header_in(line, self.options.metric)
+        if header is None or not self._named:
+            return header
+        # Among rows, a remark that mentions the loss is no header.
+        related = not self._has_rows or not set(self._names).isdisjoint(header[0]) or any(map(axis_of, header[0]))
+        return header if related and len(header[0]) >= min(2, len(self._names)) else None
 
     def _parse_text(self, block: bytes, log: Log) -> None:
         rows: list[list[str]] = []
         for line in block.decode(errors="replace").replace("\r", "\n").split("\n"):
-            if not line.strip(' \t;,|"'):
+            if line and (self._open_row or '"' in line):
+                line = self._joined(line)
+            if not line.strip(' \t;,|"') or not (cells := split_cells(line, self._separator)):
                 continue
-            cells = split_cells(line, self._separator)
-            numeric = cells and (cells[0].isdigit() or any(map(_PLAIN_NUMBER.fullmatch, cells)))
-            header = None if numeric and self._named else header_in(line, self.options.metric)
-            if header and len(header[0]) >= min(2, len(self._names) * self._named):
+            if header := self._new_header(line, cells):
                 self._flush(rows, log)
                 self._adopt(*header, log)
                 rows = []
-            elif self._names:
-                if not line.startswith("#"):
-                    rows.append(cells)
-            else:
+            elif not self._names:
                 rows += self._start_without_header(line, log)
+            elif line.startswith("#"):
+                continue
+            elif len(cells) > len(self._names) and self._named and "".join(cells[len(self._names) :]).strip():
+                self.reject(line.encode())
+            else:
+                rows.append(cells)
+                self._has_rows = self._has_rows or (self._named and any(map(_PLAIN_NUMBER.match, cells)))
         self._flush(rows, log)
 
     def _adopt(self, names: list[str], separator: str | None, log: Log) -> None:
@@ -158,10 +191,11 @@ class Table(LineParser):
         if not self._named:
             log.tracks.clear()
         seen: set[str] = set()
+        is_export = sum(not axis_of(name) for name in names) == 1
         self._names = []
         for place, name in enumerate(names, start=1):
             # TensorBoard exports a series as `Wall time,Step,Value`, and names it in the file's name.
-            if name.lower() == "value" and all(axis_of(other) for other in names if other != name):
+            if name.lower() == "value" and is_export:
                 name = self._stem.rpartition("-tag-")[2]
             self._names.append(f"{name} (column {place})" if name in seen and name else name)
             seen.add(name)
@@ -173,7 +207,8 @@ class Table(LineParser):
         numbers = [cell for cell in cells if number_in(cell) is not None]
         by_number = words(self.options.metric or "")[:1] == ("column",)
         if 2 * len(numbers) > sum(bool(cell.strip()) for cell in cells) and (by_number or is_curve(self._stem)):
-            self._separator, self._names = separator, [f"column {place + 1}" for place in range(len(cells))]
+            self._separator = separator
+            self._names = [f"column {place + 1}" for place in range(min(len(cells), MAX_SERIES))]
             first = cells[0].strip()
             if len(cells) > 1 and (_PROGRESS.fullmatch(first) or first.isdigit()):
                 self._names[0] = "step" if first.isdigit() else "epoch"
@@ -197,24 +232,49 @@ class Table(LineParser):
             return f"has no loss among its columns ({self._first_text.strip()[:80]}); name one with --metric"
         return 'has no header; choose a column, as in --metric "column 2"'
 
-    def _flush(self, rows: list[list[str]], log: Log) -> None:
-        counters = [at for at, name in enumerate(self._names) if (axis := axis_of(name)) and axis.what != "wall"]
-        width = len(self._names)
+    def _without_notes(self, rows: list[list[str]], at: int) -> list[list[str]]:
+        """Once a table has had steps, a row with words in their place is a note or a total."""
+        kept = []
         for row in rows:
-            if len(row) > width and "".join(row[width:]).strip() and self._named:
-                self.bad_lines += 1
-                row.clear()
-        cells = list(zip_longest(*filter(None, rows), fillvalue=""))[:width]
-        for at, column in enumerate(cells):
-            if ":" not in column[-1] and _LOCALISED.search("\n".join(column)):
-                cells[at] = tuple(unlocalised(cell, at in counters) for cell in column)
-        if not cells:
+            cell = row[at] if at < len(row) else ""
+            if cell.isdigit():
+                self._has_counts = True
+            elif named := _NAMED_COUNT.fullmatch(cell.strip()):
+                row[at], self._has_counts = named[1], True
+            elif not cell.strip()[:1].isalpha() or number_in(cell) is not None:
+                self._has_counts = True
+            elif self._has_counts and not is_missing(cell):
+                continue
+            kept.append(row)
+        return kept
+
+    def _flush(self, rows: list[list[str]], log: Log) -> None:
+        if not rows:
             return
-        # A row with words where its step should be is a note or a total.
-        steps = cells[counters[0]] if counters and counters[0] < len(cells) else ()
-        notes = {at for at, cell in enumerate(steps) if cell[:1].isalpha() and number_in(cell) is None}
-        if notes and len(notes) < len(steps) + bool(self.rows_read):
-            cells = [tuple(cell for at, cell in enumerate(column) if at not in notes) for column in cells]
+        kinds = [axis.what if (axis := axis_of(name)) else None for name in self._names]
+        counters = [at for at, kind in enumerate(kinds) if kind in ("step", "epoch")]
+        if counters:
+            rows = self._without_notes(rows, counters[0])
         table = Rows()
-        table.put_cells(np.arange(len(cells[0])), dict(zip(self._names, cells, strict=False)))
-        self._add(log, table.columns(), len(cells[0]))
+        # Rows are taken by length, so that a few long ones do not pad all the others.
+        by_length = defaultdict(list)
+        for index, length in enumerate(map(len, rows)):
+            by_length[length].append(index)
+        for members in by_length.values():
+            alike = rows if len(by_length) == 1 else [rows[index] for index in members]
+            columns = _unlocalised_columns(alike, counters, len(self._names))
+            table.put_cells(np.array(members), dict(zip(self._names, columns, strict=False)))
+        table.add_to(log, self.rows_read, len(rows), self.options.step)
+        self.rows_read += len(rows)
+
+
+def _unlocalised_columns(rows: list[list[str]], counters: list[int], width: int) -> list[Sequence[str]]:
+    columns: list[Sequence[str]] = list(islice(zip(*rows, strict=True), width))
+    texts = ["\n".join(column) for column in columns]
+    # Times are full of spaces and slashes between digits, and one colon a cell shows that a column has nothing else.
+    localised = [text.count(":") < len(rows) and MAY_BE_LOCALISED.search(text) for text in texts]
+    has_commas = any(found and "," in text for found, text in zip(localised, texts, strict=True))
+    for at, column in enumerate(columns):
+        if localised[at] or (has_commas and "." in texts[at]):
+            columns[at] = [unlocalised(cell, row[:50], at in counters) for cell, row in zip(column, rows, strict=True)]
+    return columns

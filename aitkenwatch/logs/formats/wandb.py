@@ -1,8 +1,10 @@
 """W&B's local `run-<id>.wandb`: records cut into checksummed fragments that never cross a 32 KiB block."""
 
 import os
+import re
 import struct
 import zlib
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from aitkenwatch.logs.formats.json_lines import parse_json
 from aitkenwatch.logs.formats.reader import BATCH_BYTES, Reader
-from aitkenwatch.logs.formats.rows import Column, Rows, add_rows
+from aitkenwatch.logs.formats.rows import Column, Rows
 from aitkenwatch.logs.formats.schema import message_class
 from aitkenwatch.logs.names import axis_of
 from aitkenwatch.logs.options import MAX_RECORD_BYTES, LogError, ReadOptions
@@ -19,6 +21,8 @@ from aitkenwatch.logs.settings import facts_of
 _BLOCK = 32768
 _FRAGMENT = struct.Struct("<IHB")
 _WHOLE, _FIRST, _MIDDLE, _LAST = 1, 2, 3, 4
+_KINDS = re.compile(rb"[\x01\x02]")
+"""The types of a fragment that begins a record."""
 _Record = message_class(
     "Record",
     {
@@ -46,12 +50,22 @@ def _items(message: Any) -> dict[bytes, bytes]:
     return {item.key or b"/".join(item.nested_key): item.json for item in message.items}
 
 
+def _next_fragment(data: bytes, start: int, end: int) -> int | None:
+    for kind in islice(_KINDS.finditer(data, start + 6, end), _BLOCK // 16):
+        position = kind.start() - 6
+        checksum, length, _ = _FRAGMENT.unpack_from(data, position)
+        if kind.end() + length <= end and zlib.crc32(data[kind.start() : kind.end() + length]) == checksum:
+            return position
+    return None
+
+
 class RunFile(Reader):
     def __init__(self, path: str, options: ReadOptions) -> None:
         super().__init__(path, options)
         self._partial: bytearray | None = None
         self._config: dict[str, object] = {}
         self._rows_read = 0
+        self._config_changed = self._exited = False
 
     def read(self, descriptor: int, offset: int, end: int) -> int:
         data = os.pread(descriptor, min(BATCH_BYTES, end - offset), offset)
@@ -59,11 +73,14 @@ class RunFile(Reader):
             raise LogError("is not a W&B run file")
         if len(data) < _FRAGMENT.size or not (offset or data.startswith(b":W&B")):
             return offset
-        records, position = self._records(data, 0 if offset else 7, offset)
+        records, position = self._records(data, 0 if offset else 7, offset, end)
         self._add(records)
+        if self._config_changed:
+            self.log.facts, self._config_changed = facts_of(self._config), False
+        self.log.facts.finished = self._exited
         return offset + position
 
-    def _records(self, data: bytes, position: int, offset: int) -> tuple[list[bytes], int]:
+    def _records(self, data: bytes, position: int, offset: int, end: int) -> tuple[list[bytes], int]:
         records = []
         while position + _FRAGMENT.size <= len(data):
             room = _BLOCK - (offset + position) % _BLOCK
@@ -75,10 +92,10 @@ class RunFile(Reader):
             if after > len(data) and after <= position + room:
                 break
             if not kind or zlib.crc32(data[position + 6 : after]) != checksum:
-                if not data[position + room :].strip(b"\0"):
+                resumed = self._skip_damage(data, position, room, offset, end)
+                if resumed is None:
                     break
-                self.damage.append(offset + position)
-                position, self._partial = position + room, None
+                position = resumed
                 continue
             fragment, position = data[position + _FRAGMENT.size : after], after
             if kind == _WHOLE:
@@ -93,6 +110,20 @@ class RunFile(Reader):
                     records.append(bytes(self._partial))
                     self._partial = None
         return records, position
+
+    def _skip_damage(self, data: bytes, position: int, room: int, offset: int, end: int) -> int | None:
+        """Where to go on after a bad fragment: the next sound one, else the next block. None while that is to come."""
+        block_end = position + room
+        if block_end > len(data) and offset + len(data) < end:
+            return None
+        resumed = _next_fragment(data, position + 1, block_end)
+        at_tail = offset + len(data) >= end
+        if resumed is None and at_tail and data.endswith(b"\0") and not data[block_end:].strip(b"\0"):
+            return None
+        if offset + position not in self.damage[-1:]:
+            self.damage.append(offset + position)
+        self._partial = None
+        return resumed or (block_end if block_end <= len(data) else None)
 
     def _add(self, payloads: list[bytes]) -> None:
         alike: dict[tuple[bytes, ...], tuple[list[int], list[bytes]]] = {}
@@ -126,12 +157,12 @@ class RunFile(Reader):
         # W&B's own step counts calls to `log`, so it serves only where the job logs no step of its own.
         fallback = np.flatnonzero(uncounted | (self.options.step == "_step"))
         rows.put("_step", Column(fallback, np.array(calls, dtype=np.float64)[fallback]))
-        add_rows(self.log, rows.columns(), self._rows_read, len(calls), self.options.step)
+        rows.add_to(self.log, self._rows_read, len(calls), self.options.step)
         self._rows_read += len(calls)
 
     def _note(self, record: Any) -> None:
         if settings := _items(record.config) | _items(record.run.config):
             for key, value in settings.items():
                 self._config[key.decode(errors="replace").rpartition("/")[2]] = value.decode(errors="replace")
-            self.log.facts = facts_of(self._config)
-        self.log.facts.finished |= record.HasField("exit")
+            self._config_changed = True
+        self._exited |= record.HasField("exit")

@@ -68,12 +68,15 @@ class EventFile(Reader):
         while position + OVERHEAD <= len(data):
             length = records.length_in(data[position : position + HEADER])
             if length >= 0 and position + length + OVERHEAD > len(data):
-                if position or offset + length + OVERHEAD > end:
+                if position:
                     break
-                if records.is_bulk(data, 0, length):
-                    return length + OVERHEAD
-                if length > MAX_RECORD_BYTES:
+                bulk = records.is_bulk(data, 0, length)
+                if length > MAX_RECORD_BYTES and not bulk and len(data) >= SMALLEST_BATCH:
                     raise LogError(f"has a record of more than {MAX_RECORD_BYTES >> 20} MiB, which is the limit")
+                if offset + length + OVERHEAD > end:
+                    break
+                if bulk:
+                    return length + OVERHEAD
                 data = os.pread(descriptor, length + OVERHEAD, offset)
             payload = records.payload_at(data, position)
             if payload is not None:
@@ -92,7 +95,11 @@ class EventFile(Reader):
 
     def _skip_damage(self, data: bytes, position: int, offset: int, end: int) -> int | None:
         """Where to go on after a bad record. None at the tail, where it may only be that data has yet to land."""
-        resumed = records.next_header(data, position)
+        length = records.length_in(data[position : position + HEADER])
+        after = position + length + OVERHEAD
+        # Where only the payload is bad its length still holds, and whatever looks like a record inside it is none.
+        sound = length >= 0 and records.length_in(data[after : after + HEADER]) >= 0
+        resumed = after if sound else records.next_header(data, position)
         if resumed is None and offset + len(data) < end:
             resumed = max(len(data) - HEADER, position + 1)
         landed = resumed is not None or not data.endswith(b"\0")

@@ -1,0 +1,2 @@
+max_epochs: 30
+rate: 0.004

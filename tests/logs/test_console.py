@@ -112,8 +112,8 @@ BY_EPOCH = {
     "Hugging Face 5": "{{'loss': '{x}', 'epoch': '{n}'}}\n{{'eval_loss': '{v}', 'epoch': '{n}'}}",
     "Hugging Face with a bar": "\r {n}0%|█ | {s}/90 [00:10<01:00, 8.1it/s]{{'loss': {x}, 'epoch': {n}.0}}\n"
     "{{'eval_loss': {v}, 'epoch': {n}.0}}",
-    "Keras 2": "Epoch {n}/9\n\r 1/50 [..............] - ETA: 9s - loss: 9.0\b\b\b\b\r50/50 [==============] - ETA: 0s - "
-    "loss: 8.0\b\b\b\r50/50 [==============] - 2s 1ms/step - loss: {x} - val_loss: {v}\n"
+    "Keras 2": "Epoch {n}/9\n\r 1/50 [..............] - ETA: 9s - loss: 9.0\b\b\b\b\r50/50 [==============] - "
+    "ETA: 0s - loss: 8.0\b\b\b\r50/50 [==============] - 2s 1ms/step - loss: {x} - val_loss: {v}\n"
     "Epoch {n}: val_loss improved from 9.1 to 7.1, saving model to best.h5",
     "Keras 3": "Epoch {n}/9\n\x1b[1m 1/50\x1b[0m \x1b[37m━━━━━━\x1b[0m \x1b[1m9s\x1b[0m 2ms/step - loss: 9.0\n"
     "\x1b[1m50/50\x1b[0m \x1b[32m━━━━━━\x1b[0m\x1b[37m\x1b[0m \x1b[1m2s\x1b[0m 2ms/step - loss: {x} - val_loss: {v}",

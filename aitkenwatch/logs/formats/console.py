@@ -62,7 +62,8 @@ class _KerasBars:
         # A bar of another length under the same epoch is `evaluate` or `predict`.
         self._batches = self._batches or bar[2]
         self._validated = "val_" in line
-        return line[bar.end() :].partition(" - ")[2] if bar[2] == self._batches else ""
+        timings, colon, values = line[bar.end() :].partition(": ")
+        return timings.rpartition(" - ")[2] + colon + values if bar[2] == self._batches else ""
 
 
 class Console(LineParser):

@@ -102,7 +102,7 @@ class _Reading:
             self._aside, self.announced = bool(said), self.announced or not all(said)
             label = _label(before)
             name = _metric_name(label)
-            if name and not without_role(name) and token["number"].isdigit():
+            if name and token["number"].isdigit() and self._is_no_measure(name):
                 name = None
             context = before if name is None else before[: before.rfind(name.partition(" ")[0])]
             if roles := _ROLE_WORD.findall(context):
@@ -111,6 +111,10 @@ class _Reading:
                 self._take_count(axis, token)
             elif name and not self.announced and not self._aside:
                 self._take_metric(name, token)
+
+    def _is_no_measure(self, name: str) -> bool:
+        """Whether a whole number under this name is a count or a code, as in `train: 500` and `CUDA error: 2`."""
+        return not without_role(name) or (words(name)[-1] == "error" and not self.counts and role_of(name) is None)
 
     def _axis(self, before: str, label: list[str], token: re.Match[str]) -> Axis | None:
         if label == ["s"] and self.line.startswith("s:"):
@@ -137,12 +141,11 @@ class _Reading:
 
     def _take_metric(self, name: str, token: re.Match[str]) -> None:
         meaning = meaning_of(name)
-        kind, role = meaning.kind, meaning.role
+        kind, role, held_out = meaning.kind, meaning.role, self._held_out or self._after_held_out
         if name == "eval" and self.line.startswith("s:"):
             name = "eval accuracy"
-        elif role is None and kind in (Kind.LOSS, Kind.SCORE):
-            if self._held_out or (kind is Kind.SCORE and self._after_held_out):
-                name = f"val {name}"
+        elif role is None and (held_out if kind is Kind.SCORE else kind is Kind.LOSS and self._held_out):
+            name = f"val {name}"
         self._after_held_out = role == "validation" or (self._after_held_out and role is None)
         span = token.span("number")
         # `0.9 (0.7)` is one batch and the mean so far; `970/1000 (97%)` is a count and its share.

@@ -12,9 +12,9 @@ class TrainerState(Reader):
     appends = False
 
     def read(self, descriptor: int, offset: int, end: int) -> int:
+        self.log = Log()
         state = read_document(descriptor, end)
         history = state.get("log_history") if isinstance(state, dict) else None
-        self.log = Log()
         self.declined = "is cut short, or is not valid JSON" if state is None else "has no log_history"
         if isinstance(history, list):
             self.declined = None

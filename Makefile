@@ -18,7 +18,7 @@ lint: | $(UV)
 	$(RUN) lint-imports
 
 bench: | $(UV)
-	$(RUN) --group bench python benchmarks/run.py build/bench
+	$(RUN) --group bench python -m benchmarks.run build/bench
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools

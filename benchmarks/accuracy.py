@@ -1,7 +1,7 @@
 """Every figure in docs/accuracy.md, cross-validated by source repository.
 
     python -m aitkenwatch.calibration --curves CURVES --folds build/folds --out build/all.npz
-    python benchmarks/accuracy.py CURVES build/folds [forecast] [siblings] [stop] [simulated]
+    python -m benchmarks.accuracy CURVES build/folds [forecast] [siblings] [stop] [simulated]
 
 Each curve is scored by `score.py` with the parameters that never saw its repository.
 """
@@ -12,9 +12,9 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-import score
 
 from aitkenwatch.engine.network import Parameters, using
+from benchmarks import score
 
 
 def cross_validate(choose):

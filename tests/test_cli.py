@@ -65,15 +65,21 @@ def test_options_come_from_the_environment_unless_given(runs):
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
-        (["report", "missing"], 1, "missing: no such file"), (["report", "empty"], 1, "no training logs found"),
-        (["report", "prices.csv"], 1, "--metric"), (["report", "runs", "--metric", "odd"], 1, "--metric takes one of loss"),
-        (["explain", "runs"], 1, "holds 2 runs"), (["explain", "runs/good", "--at", 999], 1, "outside the log"),
-        (["report", "runs", "--tolerance", "x"], 2, "tolerance must be"), (["report", "runs", "--pattern", "("], 2, "--pattern"),
-        (["daemon", "runs", "--on", "x"], 2, "not one of"), (["daemon", "runs", "--stop-file", "../x"], 2, "plain file name"),
-        (["train", "dow-jones"], 1, "needs --data"), (["report", "runs", "missing"], 1, "missing: does not exist"),
+        (["report", "missing"], 1, "missing: no such file"),
+        (["report", "empty"], 1, "no training logs found"),
+        (["report", "prices.csv"], 1, "--metric"),
+        (["report", "runs", "--metric", "odd"], 1, "--metric takes one of loss"),
+        (["explain", "runs"], 1, "holds 2 runs"),
+        (["explain", "runs/good", "--at", 999], 1, "outside the log"),
+        (["report", "runs", "--tolerance", "x"], 2, "tolerance must be"),
+        (["report", "runs", "--pattern", "("], 2, "--pattern"),
+        (["daemon", "runs", "--on", "x"], 2, "not one of"),
+        (["daemon", "runs", "--stop-file", "../x"], 2, "plain file name"),
+        (["train", "dow-jones"], 1, "needs --data"),
+        (["report", "runs", "missing"], 1, "missing: does not exist"),
         ([], 2, "usage"),
     ],
-)  # fmt: skip
+)
 def test_bad_input_names_its_cause(runs, arguments, code, words):
     (runs.parent / "empty").mkdir()
     write_csv(runs.parent / "prices.csv", price=[1, 2, 3])

@@ -55,8 +55,9 @@ def test_a_converged_run_is_left_to_finish_its_last_tenth(tmp_path, plan, alerts
 def test_silence_and_finishing_are_events(tmp_path, monkeypatch):
     watch = Watch(tmp_path, power_law(50), total_steps=60)
     watch.log_more([2.7] * 6)
+    written = watch.log.stat().st_mtime
     with monkeypatch.context() as later:
-        later.setattr("time.time", lambda now=watch.log.stat().st_mtime: now + 120)
+        later.setattr("time.time", lambda: written + 120)
         watch.look()
     watch.log_more([2.7] * 4)
     assert watch.alerts == ["silent", "running", "finished"]

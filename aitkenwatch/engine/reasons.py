@@ -61,6 +61,8 @@ def _claim(question: Question, outlook: Outlook, result: Forecast) -> str:
     worse = f"{_amount(current - best, turn(best))} {'below' if question.orientation.rises else 'above'} {its_best}"
     target = math.nan if question.target is None else turn(question.target)
     match result.verdict:
+        case Verdict.TOO_EARLY if result.trend is Trend.WORSENING:
+            return f"It is {worse}, while the learning rate is still rising"
         case Verdict.TOO_EARLY:
             return "The learning rate is still warming up"
         case Verdict.IMPROVING:

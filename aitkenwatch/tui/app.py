@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import math
 import signal
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,13 +17,13 @@ from textual.widgets import Input, Label
 
 from aitkenwatch.alerts.actions import Actions
 from aitkenwatch.alerts.ledger import Event
-from aitkenwatch.engine import Tolerance
 from aitkenwatch.monitor import Settings, State
 from aitkenwatch.tui.feed import Feed
 from aitkenwatch.tui.keys import KEYS
 from aitkenwatch.tui.notify import notify_terminal
 from aitkenwatch.tui.panel import Panel
 from aitkenwatch.tui.scene import Scene
+from aitkenwatch.tui.what_if import supposed
 from aitkenwatch.views.chart import LABEL_WIDTH, ChartView, step_axis
 from aitkenwatch.views.run_chart import OVERLAY_INKS
 from aitkenwatch.views.summary import stop_message
@@ -36,20 +35,6 @@ _QUESTIONS = {
     "tolerance": " Tolerance (auto, 1% or 0.01): ",
     "plan": " Last step: ",
 }
-
-
-def _supposed(settings: Settings, question: str, answer: str) -> Settings:
-    """Raises ValueError for an answer that cannot be used."""
-    if question == "tolerance":
-        return replace(settings, tolerance=Tolerance.parse(answer or "auto"))
-    value = (
-        float(answer.lower().replace(",", "").replace("k", "e3").replace("m", "e6") if question == "plan" else answer)
-        if answer
-        else None
-    )
-    if value is not None and (not math.isfinite(value) or (question == "plan" and value <= 0)):
-        raise ValueError(answer)
-    return replace(settings, target=value) if question == "target" else replace(settings, total_steps=value)
 
 
 class News(Message):
@@ -164,11 +149,8 @@ class WatchApp(App[None]):
             return [stop_message(status)]
         if event.kind == "action" or (event.kind == "problem" and event.message not in status.problems):
             self.scene.notice = f"{status.run.name} {event.message}"
-        return (
-            [f"{status.run.name} is silent"]
-            if event.kind == "state" and status.state is State.SILENT and status.grew
-            else []
-        )
+        fell_silent = event.kind == "state" and status.state is State.SILENT and status.grew
+        return [f"{status.run.name} is silent"] if fell_silent else []
 
     def action_move(self, rows: int) -> None:
         if self.scene.view in ("trust", "alerts"):
@@ -246,11 +228,8 @@ class WatchApp(App[None]):
 
     def action_reset(self) -> None:
         scene = self.scene
-        scene.chart_view, scene.shown_series, scene.overlaid = (
-            ChartView(ascii_only=scene.chart_view.ascii_only),
-            None,
-            [],
-        )
+        scene.chart_view = ChartView(ascii_only=scene.chart_view.ascii_only)
+        scene.shown_series, scene.overlaid = None, []
         if scene.table.selected:
             self.feed.suppose(scene.table.selected.key, None)
 
@@ -297,11 +276,10 @@ class WatchApp(App[None]):
             table.filter = text
             table.arrange(reorder=False)
         elif self._question and (status := table.selected):
-            before = self._before_asking
-            self.feed.suppose(
-                status.key,
-                before if cancelled else _supposed(before or self.scene.settings, self._question, text.strip()),
-            )
+            tried = self._before_asking
+            if not cancelled:
+                tried = supposed(tried or self.scene.settings, self._question, text.strip())
+            self.feed.suppose(status.key, tried)
 
     async def _close_prompt(self) -> None:
         self._question = None

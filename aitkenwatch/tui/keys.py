@@ -16,7 +16,7 @@ class Key(NamedTuple):
 
 KEYS = (
     Key("up,k", "↑ k", "move(-1)", "Previous run"),
-    Key("down,j", "↓ j", "move(1)", "Next run"),
+    Key("down,j", "↓ j", "move(1)", "Next run; scroll", "scroll", "trust alerts"),
     Key("pageup,ctrl+b", "PgUp", "page(-1)", "A page up"),
     Key("pagedown,ctrl+f", "PgDn", "page(1)", "A page down"),
     Key("home,g", "g", "move(-1000000)", "First run"),

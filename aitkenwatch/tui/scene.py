@@ -12,12 +12,13 @@ from aitkenwatch.monitor import RunStatus, Settings, State
 from aitkenwatch.tui.feed import Feed, Picture
 from aitkenwatch.tui.keys import footer_keys
 from aitkenwatch.tui.run_table import RunTable
+from aitkenwatch.tui.what_if import described
 from aitkenwatch.views.chart import Chart, ChartView, draw, legend, reading_at
 from aitkenwatch.views.rows import badge_of, shortened
 from aitkenwatch.views.run_chart import chart_of
 from aitkenwatch.views.summary import census, facts_about, race_summary, stop_message
 from aitkenwatch.views.trust import estimator_table, track_record, trust_charts
-from aitkenwatch.views.words import count, plain, plural
+from aitkenwatch.views.words import plain, plural
 
 KEPT_EVENTS = 500
 
@@ -137,7 +138,7 @@ class Scene:
             ]
         lines += _wrapped(track_record(status, insight), width)
         lines += [Text.assemble(" ", line) for line in estimator_table(insight, width - 1)]
-        charts, view = list(trust_charts(insight).items()), ChartView(ascii_only=self.chart_view.ascii_only)
+        charts, view = list(trust_charts(status, insight).items()), ChartView(ascii_only=self.chart_view.ascii_only)
         across = 2 if width >= 76 else 1
         half, each = width // across, max((height - len(lines)) // max(-(-len(charts) // across), 1), 7)
         for start in range(0, len(charts), across):
@@ -172,34 +173,20 @@ class Scene:
             return lines[self.scrolled :]
         if status is None or chart is None:
             return self._waiting_lines(width)
-        title = plain(status.run.name) + f" ({self.table.cursor + 1}/{len(self.table.rows):,})" * (
-            len(self.table.rows) > 1
-        )
+        title = plain(status.run.name)
+        if len(self.table.rows) > 1:
+            title += f" ({self.table.cursor + 1}/{len(self.table.rows):,})"
         scales = [name for name, on in (("log y", self.chart_view.log_y), ("log x", self.chart_view.log_x)) if on]
         scales += [f"zoom ×{2**self.chart_view.zoom}"] * bool(self.chart_view.zoom)
         rule = _rule(" · ".join([title, *scales]), width, legend(chart, self.chart_view.ascii_only))
         return [rule, *draw(chart, self.chart_view, width, height - 1)]
 
-    def _what_if(self, status: RunStatus) -> str:
-        if (supposed := self.feed.what_ifs.get(status.key)) is None:
-            return ""
-        values = {
-            "metric": supposed.metric,
-            "target": supposed.target,
-            "tolerance": supposed.tolerance,
-            "total_steps": supposed.total_steps,
-        }
-        changes = [
-            f"plan {count(supposed.total_steps)}" if name == "total_steps" else f"{name} {value}"
-            for name, value in values.items() if value != getattr(self.settings, name)
-        ]  # fmt: skip
-        return f"What if {', '.join(changes) or 'nothing changes'} (display only; r resets)"
-
     def note_lines(self, width: int, height: int) -> list[Text]:
         status = self.table.selected
         if status is None:
             return []
-        lines = _wrapped(self._what_if(status), width, "yellow")
+        tried = self.feed.what_ifs.get(status.key)
+        lines = _wrapped(described(tried, self.settings), width, "yellow") if tried else []
         if self.chart_view.cursor is not None and (chart := self.chart()):
             lines += _wrapped(reading_at(chart, self.chart_view.cursor), width, "bold")
         badge = badge_of(status)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from rich.text import Text
@@ -27,6 +28,13 @@ class Line:
     mark: str = "*"
     dashed: bool = False
     forecast: Forecast | None = None
+    bounds: tuple[Floats, Floats] | None = None
+    """An interval around each value."""
+
+
+class Level(NamedTuple):
+    label: str
+    value: float
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class Chart:
     lines: list[Line]
     marks: dict[str, float] = field(default_factory=dict)
     """Steps to mark, by label."""
-    target: float | None = None
+    level: Level | None = None
     last_step: float | None = None
     seconds_per_step: float | None = None
     smooth: bool = True
@@ -92,11 +100,15 @@ def _columns(line: Line, axis: Axis, dots: int, smooth: bool) -> tuple[Floats, F
             means[2:-2] = np.convolve(means, np.array([1, 2, 3, 2, 1]) / 9, "valid")
         middle = np.interp(centres, where, means)
     middle[(np.arange(dots) < filled[0]) | (np.arange(dots) > filled[-1])] = np.nan
+    if not smooth:
+        middle[np.interp(centres, line.step[shown], usable) < 0.5] = np.nan
     return low, middle, high
 
 
 def _band(line: Line, axis: Axis, dots: int, last_step: float | None) -> Floats:
     steps, band = axis.value((np.arange(dots) + 0.5) / dots), np.full((3, dots), np.nan)
+    if line.bounds is not None:
+        band[::2] = [np.interp(steps, line.step, bound, np.nan, np.nan) for bound in line.bounds]
     forecast = line.forecast
     if forecast is not None and forecast.step is not None and forecast.final is not None:
         ahead = (steps >= forecast.step) & (steps <= min(forecast.final.step, last_step or math.inf))
@@ -117,9 +129,9 @@ def _value_axis(middles: list[Floats], bands: list[Floats], chart: Chart, view: 
     if not len(values):
         return None
     low, high = float(values.min()), float(values.max())
-    # The band and the target may widen the picture, but not so far as to flatten the curve.
-    extras = np.append(bands[0][np.isfinite(bands[0])], [] if chart.target is None else [chart.target])
-    room = 0.6 * (high - low) + 0.01 * abs(high)
+    # The band and the level may widen the picture, but not so far as to flatten the curve.
+    extras = np.append(bands[0][np.isfinite(bands[0])], [chart.level.value] if chart.level else [])
+    room = (0.6 if chart.smooth else 2.0) * (high - low) + 0.01 * abs(high)
     extras = np.clip(extras, max(low - room, low / 3) if view.log_y else low - room, high + room)
     return Axis.around(float(extras.min(initial=low)), float(extras.max(initial=high)), view.log_y, 16)
 
@@ -133,7 +145,7 @@ def _tick_label(step: float, chart: Chart, view: ChartView) -> str:
 
 def _step_ruler(axis: Axis, width: int, chart: Chart, view: ChartView) -> list[Text]:
     ruler, labels = ["─"] * width, " " * LABEL_WIDTH
-    for tick in axis.ticks(width // 12):
+    for tick in axis.ticks(max(width // 12, 5)):
         column, label = min(int(axis.share(tick) * width), width - 1), _tick_label(tick, chart, view)
         start = min(LABEL_WIDTH + 1 + column - len(label) // 2, LABEL_WIDTH + 1 + width - len(label))
         if start >= len(labels):
@@ -185,8 +197,9 @@ def draw(chart: Chart, view: ChartView, width: int, height: int) -> list[Text]:
         return [Text(" No finite values to draw here.", "dim")]
     canvas.shade(y.share(bands[0][0]), y.share(bands[0][2]), "dim magenta")
     labels = []
-    if chart.target is not None and y.low <= chart.target <= y.high:
-        labels.append((canvas.level(float(y.share(chart.target)), "┄", "green"), [1], "target", "green"))
+    if chart.level and y.low <= chart.level.value <= y.high:
+        row = canvas.level(float(y.share(chart.level.value)), "┄", "green")
+        labels.append((row, [1, canvas.width // 3], chart.level.label, "green"))
     for label, step in chart.marks.items():
         if x.low <= step <= x.high:
             column = min(int(x.share(step) * canvas.width), canvas.width - 1)

@@ -105,5 +105,5 @@ def print_explanation(status: RunStatus) -> None:
     printer.print(f"\nThe forecast comes from {paper}. {track_record(status, insight)}\n")
     for line in estimator_table(insight, printer.width):
         printer.print(line)
-    for title, chart in trust_charts(insight).items():
+    for title, chart in trust_charts(status, insight).items():
         printer.chart(chart, title, 8)

@@ -39,7 +39,7 @@ def badge_of(status: RunStatus) -> Badge:
         return Badge(f"■ {_SHORT.get(forecast.verdict, forecast.verdict)}", "bold red", 0)
     if status.subject is None:
         return Badge("? no metric", "yellow", 2)
-    if forecast.verdict is Verdict.TOO_EARLY:
+    if forecast.verdict is Verdict.TOO_EARLY and forecast.trend is not Trend.WORSENING:
         return Badge("… too early", "dim", 2)
     if forecast.trend is not Trend.ORDINARY and not (status.subject.standing_veto and status.run.progress_blind):
         return Badge("! stuck" if forecast.trend is Trend.STUCK else "▲ worsening", "bold yellow", 1)
@@ -53,10 +53,10 @@ def _lower_is_better(status: RunStatus, value: float | None) -> float:
 
 
 def _outcome(status: RunStatus) -> float:
+    """A run that is over ranks by where it stands, and not by where it would have gone."""
     forecast = status.forecast
-    return _lower_is_better(
-        status, forecast.final.value if forecast.final and not status.state.over else forecast.current
-    )
+    ahead = forecast.final if not status.state.over else None
+    return _lower_is_better(status, ahead.value if ahead else forecast.current)
 
 
 def attention_order(status: RunStatus) -> tuple[int, float, str]:
@@ -82,7 +82,7 @@ def _now(status: RunStatus, room: int) -> str:
 
 def _final(status: RunStatus, room: int) -> str:
     final = status.forecast.final
-    if final is None or status.state.over:
+    if final is None or status.state is State.FINISHED:
         return NOTHING
     # Without a plan the horizon is not in the step column, so it stands beside the figure.
     horizon = "" if final.step == status.total_steps else f" @{'inf' if math.isinf(final.step) else count(final.step)}"
@@ -127,7 +127,9 @@ COLUMNS = {
     "metric": Column("METRIC", lambda it, _: plain(it.metric or NOTHING), lambda it: it.metric or ""),
     "step": Column("STEP", _step, lambda it: -(it.step or 0)),
     "now": Column("NOW", _now, lambda it: _lower_is_better(it, it.forecast.current)),
-    "final": Column("FINAL (90%)", _final, _outcome),
+    "final": Column(
+        "FINAL (90%)", _final, lambda it: _lower_is_better(it, it.forecast.final.value if it.forecast.final else None)
+    ),
     "limit": Column(
         "LIMIT",
         lambda it, _: number(it.forecast.limit.value if it.forecast.limit else None),

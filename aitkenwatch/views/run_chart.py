@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from aitkenwatch.engine import Trend, Verdict
-from aitkenwatch.monitor import RunStatus
-from aitkenwatch.views.chart import Chart, Line
+from aitkenwatch.monitor import RunStatus, State
+from aitkenwatch.views.chart import Chart, Level, Line
 from aitkenwatch.views.rows import shortened
 from aitkenwatch.views.words import plain
 
@@ -15,7 +15,7 @@ OVERLAY_INKS = (("yellow", "o"), ("green", "x"), ("red", "#"), ("blue", "%"))
 def _line(status: RunStatus, label: str, style: str = "cyan", mark: str = "*") -> list[Line]:
     if status.subject is None or not len(curve := status.subject.curve):
         return []
-    forecast = None if status.state.over or status.forecast.final is None else status.forecast
+    forecast = None if status.state is State.FINISHED or status.forecast.final is None else status.forecast
     return [Line(shortened(plain(label), 18), curve.step, curve.loss, style, mark, forecast=forecast)]
 
 
@@ -35,8 +35,8 @@ def chart_of(status: RunStatus, shown: str | None = None, overlaid: Sequence[Run
         if not (level < 0.02 or level > 20):
             lines.append(Line("train", train.step, train.loss, "blue", "+", dashed=True))
     marks, last_step = {}, None
-    if not status.state.over and status.step is not None:
-        marks["now"] = status.step
+    if status.state is not State.FINISHED and status.step is not None:
+        marks["ended" if status.state.over else "now"] = status.step
         if forecast.final is not None:
             last_step = forecast.final.step if math.isfinite(forecast.final.step) else 4 * status.step
         if status.total_steps:
@@ -47,4 +47,5 @@ def chart_of(status: RunStatus, shown: str | None = None, overlaid: Sequence[Run
         marks["best"] = forecast.best_step
     if subject.resumed_at is not None:
         marks["restart"] = subject.resumed_at
-    return Chart(lines, marks, subject.settings.target, last_step, status.seconds_per_step)
+    target = None if subject.settings.target is None else Level("target", subject.settings.target)
+    return Chart(lines, marks, target, last_step, status.seconds_per_step)

@@ -9,7 +9,7 @@ from itertools import islice
 from aitkenwatch.engine.reasons import whole
 from aitkenwatch.monitor import RunStatus, Standing, State
 from aitkenwatch.monitor.race import Placing
-from aitkenwatch.views.rows import shared_ends, shortened
+from aitkenwatch.views.rows import COLUMNS, shared_ends, shortened
 from aitkenwatch.views.words import duration, interval, number, plain, plural
 
 
@@ -35,7 +35,7 @@ def race_summary(
     name = shortened(name, max(room - 55, 14), shared_ends(plain(it.run.name) for it in islice(statuses.values(), 50)))
     behind = sum(it.leader == placing.leader and it.standing is Standing.BEHIND for it in placings.values())
     rest = f" × {behind:,} cannot catch it." if behind else ""
-    lead = f"★ {name} is the likely winner at step {step}."
+    lead = f"★ {name} is the {'best' if statuses[placing.leader].state.over else 'likely winner'} at step {step}."
     if placing.rivals:
         lead = f"☆ {name} leads at step {step}; too close to call with {placing.rivals:,} more."
     return lead + rest if len(lead + rest) <= room else lead
@@ -71,18 +71,15 @@ def facts_about(status: RunStatus, now: float) -> list[tuple[str, str]]:
         return []
     unit, final = subject.series.unit, forecast.final
     plan = f" of {whole(status.total_steps)}" if status.total_steps else ", no plan known"
-    facts = [("Now", f"{number(forecast.current)} at {unit} {whole(status.step or 0)}{plan}")]
+    facts = [("Now", f"{COLUMNS['now'].cell(status, 0)} at {unit} {whole(status.step or 0)}{plan}")]
     if forecast.best_step is not None:
         facts[0] = ("Now", f"{facts[0][1]}; best {number(forecast.best)} at {whole(forecast.best_step)}")
     if final is None:
         return facts
     horizon = "in the limit" if math.isinf(final.step) else f"at {unit} {whole(final.step)}"
-    facts.append(
-        (
-            "Final",
-            f"{interval(final)} {horizon}{', had it gone on' * (status.state.over and final.step != status.step)}",
-        )
-    )
+    if status.state.over and final.step != status.step:
+        horizon += ", had it gone on"
+    facts.append(("Final", f"{interval(final)} {horizon}"))
     facts.append(("Limit", interval(forecast.limit) if forecast.limit else f"none: {forecast.limit_reason}"))
     if status.state.over:
         return facts

@@ -8,8 +8,8 @@ from rich.text import Text
 from aitkenwatch.engine.reasons import whole
 from aitkenwatch.monitor import RunStatus
 from aitkenwatch.monitor.insight import Insight
-from aitkenwatch.views.chart import Chart, Line
-from aitkenwatch.views.words import NOTHING, number
+from aitkenwatch.views.chart import Chart, Level, Line
+from aitkenwatch.views.words import NOTHING, count, number
 
 _METHOD_NAMES = {"aitken": "Aitken", "extended": "Extended", "centred": "Invariant"}
 
@@ -23,7 +23,7 @@ def track_record(status: RunStatus, insight: Insight | None) -> str:
     off = abs(halfway.present.value / current - 1)
     return (
         f"Its forecast from step {whole(halfway.step)} for now was {off:.1%} off; "
-        f"{held} of {len(insight.recollections)} earlier intervals held."
+        f"{held}/{len(insight.recollections)} intervals held."
     )
 
 
@@ -53,21 +53,21 @@ def estimator_table(insight: Insight, width: int) -> list[Text]:
     return lines
 
 
-def trust_charts(insight: Insight) -> dict[str, Chart]:
+def trust_charts(status: RunStatus, insight: Insight) -> dict[str, Chart]:
     """By title. Those with nothing to show are left out."""
     charts = {}
     if len(past := insight.recollections) > 1:
         step = np.array([it.step for it in past])
-        for title, estimates in (
-            (f"Forecast for step {whole(past[0].final.step)}, as the run went on", [it.final for it in past]),
-            ("Earlier forecasts of the present", [it.present for it in past]),
+        actual = None if status.forecast.current is None else Level("actual", status.forecast.current)
+        for title, estimates, level in (
+            (f"Past forecasts for step {count(past[0].final.step)}", [it.final for it in past], None),
+            ("Past forecasts of the present", [it.present for it in past], actual),
         ):
             value, low, high = np.array([(it.value, it.low, it.high) for it in estimates]).T
-            bounds = [Line("90%", step, bound, "magenta", ":", dashed=True) for bound in (low, high)]
-            charts[title] = Chart([Line("forecast", step, value), *bounds], smooth=False)
+            charts[title] = Chart([Line("forecast", step, value, bounds=(low, high))], level=level, smooth=False)
     index = insight.diagnoses[-1].estimates.index
     for title, values in (
-        ("Rate index over time", np.where(np.abs(index) < 20, index, np.nan)),
+        ("Rate index over time", np.where((index > 0) & (index < 20), index, np.nan)),
         ("Backward prediction error, %", np.where(np.abs(insight.backward) < 2, 100 * insight.backward, np.nan)),
     ):
         if np.count_nonzero(np.isfinite(values)) > 1:

@@ -1,0 +1,70 @@
+"""Reading and forecasting once, in CPU seconds. Each figure is the median of runs interleaved with the peer's."""
+
+import subprocess
+import sys
+import timeit
+from functools import partial
+from statistics import median
+
+import numpy as np
+
+from aitkenwatch import forecast
+from benchmarks.processes import AITKENWATCH, cost_of, rust_load
+from benchmarks.workloads import curve
+
+REPEATS = 5
+LOAD = """
+import sys, time, numpy
+from aitkenwatch import load
+began = time.process_time()
+points = sum(numpy.isfinite(s.value).sum() for run in load(sys.argv[1]) for s in run.series.values())
+print(time.process_time() - began)
+"""
+
+
+def _beside(ours, theirs):
+    pairs = [(ours(), theirs()) for _ in range(REPEATS)]
+    seconds, peer = map(median, zip(*pairs, strict=True))
+    return f"{seconds:.2f} s against {peer:.2f} s: {median(peer / own for own, peer in pairs):.1f}x"
+
+
+def _load_seconds(folder):
+    return float(subprocess.check_output([sys.executable, "-c", LOAD, folder]))
+
+
+def _rust_seconds(folder):
+    return rust_load(folder).cpu_seconds
+
+
+def _report(folder):
+    return cost_of(*AITKENWATCH, "report", "--json", folder)
+
+
+def load(logs):
+    for name in ("scalars", "tensors", "sweep", "wide", "grouped", "images", "histos", "tiny"):
+        yield (
+            f"load {name}, Rust loader",
+            _beside(partial(_load_seconds, logs(name)), partial(_rust_seconds, logs(name))),
+        )
+
+
+def report(logs):
+    sweep, table = logs("sweep"), next(logs("csv").rglob("*.csv"))
+    pandas = partial(cost_of, sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", table)
+    yield "report csv, pandas", _beside(lambda: _report(table).cpu_seconds, lambda: pandas().cpu_seconds)
+    yield "report sweep, Rust loader", _beside(lambda: _report(sweep).cpu_seconds, partial(_rust_seconds, sweep))
+    for name in ("json-lines", "console", "trainer-state", "mlflow-files", "mlflow-sqlite", "wandb"):
+        yield f"report {name}", f"{median(_report(logs(name)).cpu_seconds for _ in range(3)):.2f} s"
+
+
+def scale(logs):
+    for name in ("scalars", "scalars-x10", "sweep", "sweep-x10", "images", "images-x10"):
+        cost = min(_report(logs(name)) for _ in range(3))
+        yield f"report {name}", f"{cost.cpu_seconds:.2f} s, {cost.peak_mib:.0f} MiB"
+
+
+def forecasting(_):
+    for count in (1_000, 1_000_000):
+        loss, step = curve(np.random.default_rng(0), count).astype(float), np.arange(1.0, count + 1)
+        seconds = median(timeit.repeat(partial(forecast, loss, step, total_steps=2 * count), number=1, repeat=51))
+        yield f"forecast of {count:,} points", f"{1000 * seconds:.2f} ms"

@@ -25,7 +25,7 @@ _SETTING = re.compile(
     (?<![\w/-]) (?P<flag>--)? (?P<key>{"|".join(key.replace("_", "[_-]") for key in _KEYS)}) ["']?
     (?: [ \t]* (?: [:=] | \.\.+ ) | (?(flag) [ ] | (?!) ) ) \s*     # `key: 5`, Megatron's `key ... 5`, or `--key 5`
     (?: \{{? \s* "? (?:value|name|type|_target_) "? : \s* )?        # a mapping that wraps the value
-    ["']? (?P<value>[\w.+-]+)
+    (?: ["'] [ ]* )? (?P<value> \d{{1,3}} (?:,\d{{3}})+ | [\w.+-]+ )
     (?! [\w.+-] | [ \t]* [*/+] | "? : )                             # not part of a sum, nor the next key
     """,
     re.VERBOSE,
@@ -62,7 +62,7 @@ class _Settings:
 
 def _positive(text: str) -> float | None:
     try:
-        number = float(text)
+        number = float(text.replace(",", ""))
     except ValueError:
         return None
     return number if 0 < number < 1e15 else None

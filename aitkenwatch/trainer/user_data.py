@@ -18,6 +18,8 @@ DOW_JONES_CLOSES = 1003
 MAX_BYTES = 256 << 20
 MAX_CLASSES = 100
 _SUMMARY = re.compile(r"(?i)(grand )?totals?|sum|average|mean")
+_REMARK = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")
+"""A spreadsheet's `#DIV/0!` opens a row, not a comment."""
 Row = tuple[int, list[str]]
 """A line's number and its cells."""
 
@@ -50,12 +52,12 @@ def _lines(path: Path) -> list[tuple[int, str]]:
             else:
                 raise DataError(f"{path}, line {number}: a quote is never closed")
             line = " ".join(parts)
-        if line.strip(SEPARATORS + ' "') and not line.startswith(("#", "```")):
+        if line.strip(SEPARATORS + ' "') and not _REMARK.match(line):
             lines.append((number, line))
     return lines
 
 
-def _read(path: Path) -> tuple[list[str], list[Row]]:
+def _read(path: Path, wanted: str) -> tuple[list[str], list[Row]]:
     """The header, if there is one, and the rows. Titles above them, empty rows and a total are passed over."""
     if not (lines := _lines(path)):
         raise DataError(f"{path} is empty")
@@ -67,7 +69,9 @@ def _read(path: Path) -> tuple[list[str], list[Row]]:
     width = len(split_cells(middle, separator))
     for start, (_, cells) in enumerate(rows):
         if len(cells) >= width and any(_number(cells, place) is not None for place in range(len(cells))):
-            return [name.strip() for name in rows[start - 1][1]] if start else [], rows[start:]
+            # A row of units may lie between the names and the numbers.
+            above = [[name.strip() for name in names] for _, names in reversed(rows[:start])]
+            return max(above, key=lambda names: wanted in map(str.casefold, names), default=[]), rows[start:]
     raise DataError(f"{path} has no row of numbers")
 
 
@@ -100,7 +104,8 @@ def _classes(path: Path, rows: list[Row], place: int) -> Floats:
 
 def problem_from(kind: str, path: Path, column: str | None, lags: int | None) -> Problem:
     """The target is the named column; by default `close`, or the last (for a series, the last of numbers)."""
-    header, rows = _read(path)
+    wanted = (column or "close").casefold()
+    header, rows = _read(path, wanted)
     names, sample = [name.casefold() for name in header], [cells for _, cells in rows[:50]]
     filled = [at for at in range(len(sample[0])) if any("".join(cells[at : at + 1]).strip() for cells in sample)]
     # A column is judged by most of its cells, so that a bad one is reported and does not hide the column.
@@ -109,7 +114,6 @@ def problem_from(kind: str, path: Path, column: str | None, lags: int | None) ->
         raise DataError(f"{path} has no column of numbers")
     if column is not None and column.casefold() not in names:
         raise DataError(f"{path} has no column named {column}; it has {', '.join(header) or 'no header'}")
-    wanted = (column or "close").casefold()
     target = names.index(wanted) if wanted in names else filled[-1] if kind == "table" else numeric[-1]
     if kind != "table":
         series = _column(path, rows[:DOW_JONES_CLOSES] if kind == "dow-jones" else rows, target)

@@ -76,6 +76,7 @@ BY_STEP = {
     "tensor": ("step {s} loss tensor({x}, device='cuda:0', grad_fn=<NllLossBackward0>)", None),
     "Slurm labels": ("0: \x1b[1;32mStep {s} of 500\x1b[0m loss = {x}\r", 500),
     "with a best so far": ("step {s} | best 0.1 | loss {x} | best loss 0.2", None),
+    "pasted from a page": ("step\xa0{s} loss\xa0{x}", None),
     "with a seed": ("seed: 7, step: {s}, loss: {x}", None),
 }
 

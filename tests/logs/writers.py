@@ -24,9 +24,10 @@ def loss_at(step, scale=1):
     return round(scale * (0.5 + 3 / (step + 1) ** 0.5), 4)
 
 
-def scalar(step, tag, value):
+def scalar(step, tag, value, seconds=None):
     summary = Summary(value=[Summary.Value(tag=tag, simple_value=value)])
-    return frame(Event(wall_time=START + step, step=step, summary=summary).SerializeToString())
+    wall_time = START + (step if seconds is None else seconds)
+    return frame(Event(wall_time=wall_time, step=step, summary=summary).SerializeToString())
 
 
 def events(steps, scale=1):

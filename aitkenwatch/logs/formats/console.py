@@ -25,7 +25,7 @@ _KERAS_BAR = re.compile(r" *+(\d++)/(\d++|Unknown) (?:\[[=>.]++\] |━++ |- (?=\
 _MAY_HAVE_KERAS_BAR = re.compile(r"\n *+\d++/(?:\d++|Unknown) ")
 _KERAS_EPOCH = re.compile(r"Epoch \d++/")
 _UNSTARTED_BAR = re.compile(r"\| *+0/")
-_TOTAL_STEPS = re.compile(r"(?i)total (?:optimization )?steps\W{1,20}+([\d,]++)")
+_TOTAL_STEPS = re.compile(r"(?i)total (?:optimization )?steps\W{1,20}+(?=\d)")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 _TEMPLATE_LINES = 6
 """For fewer alike lines than this, compiling a template costs more than it saves."""
@@ -84,7 +84,7 @@ class Console(LineParser):
     def _lines(self, block: bytes) -> tuple[list[str], str]:
         text = block.decode(errors="replace")
         if "\x1b" in text or not text.isascii():
-            text = _DECORATION.sub("", text)
+            text = _DECORATION.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
         # Hugging Face prints its dicts straight after a bar that has not ended its line.
         text = text.replace("\r", "\n").replace("\b", "\n").replace("]{'", "]\n{'")
         lines = text.split("\n")[:-1]
@@ -120,7 +120,7 @@ class Console(LineParser):
         if len(self._preamble) < _PREAMBLE_CHARACTERS:
             text = "".join(f"{line}\n" for line in lines[: min(starts, default=len(lines))] if line)
             self._preamble = (self._preamble + text)[:_PREAMBLE_CHARACTERS]
-            self._settings = facts_in(_TOTAL_STEPS.sub(_as_setting, self._preamble))
+            self._settings = facts_in(_TOTAL_STEPS.sub("total_steps: ", self._preamble))
 
     def _take_plan(self, columns: Columns, text: str) -> None:
         if epochs := columns.pop("total epochs", None):
@@ -223,7 +223,3 @@ def _rows_of(found: _Found) -> Rows:
             order = kept.argsort(kind="stable")
             rows.put(name, Column(kept[order], values[order]))
     return rows
-
-
-def _as_setting(found: re.Match[str]) -> str:
-    return f"total_steps: {found[1].replace(',', '')}"

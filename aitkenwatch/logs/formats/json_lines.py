@@ -15,8 +15,10 @@ from aitkenwatch.logs.track import Log
 
 GIVE_UP_ROWS = 1000
 """A file with no loss in this many lines is a data set."""
-_DOCUMENT = re.compile(rb'(?:\xef\xbb\xbf)?\s*+(?:\[\s*+\{|\{ *+[\r\n]|\{ *+"[^"]*+": *+\[)')
-"""An array of rows, an indented object, or Keras's `history`: an object of lists."""
+_DOCUMENT = re.compile(
+    rb'(?i)(?:\xef\xbb\xbf)?\s*+(?:\Z|\[\s*+(?:\{|\Z)|\{(?: *+[\r\n]|(?: *+"[^"]*+|.*?(?:loss(?:es)?|history))": *+\[))'
+)
+"""Nothing yet, an array of rows, an indented object, or an object of lists like Keras's `history`."""
 _KEY = re.compile(rb'"([^"\n]{1,200}+)"\s*+:')
 
 
@@ -66,12 +68,20 @@ class JsonLines(LineParser):
         add_records(log, records, self.rows_read, self.options.step)
         self.rows_read += len(records)
 
+    def why_empty(self) -> str | None:
+        has_lines = self._lines_to_decide < GIVE_UP_ROWS
+        return "is not valid JSON with one object a line" if has_lines and not self.rows_read else None
+
 
 def _rows_of(document: Any) -> list[dict[str, Any]]:
     if isinstance(document, list):
         return [row for row in document if isinstance(row, dict)]
     rows: list[dict[str, Any]] = []
-    for name, cells in document.items():
+    columns = dict(document)
+    for name, inner in document.items():
+        if isinstance(inner, dict):
+            columns |= {f"{name}/{key}": cells for key, cells in inner.items()}
+    for name, cells in columns.items():
         if isinstance(cells, list):
             rows += [{} for _ in range(len(cells) - len(rows))]
             for row, cell in zip(rows, cells, strict=False):

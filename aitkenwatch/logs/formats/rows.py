@@ -13,6 +13,8 @@ from aitkenwatch.logs.track import Floats, Indices, Log, Points, Unit, printable
 
 _DEEPEST = 8
 """Objects nested deeper than this hold no metrics."""
+_LATEST_SECOND = 1e11
+"""A time past this, the year 5138, counts milliseconds or something finer."""
 _SPLIT_COLUMNS = ("split", "phase", "mode", "stage", "set", "subset")
 _NAME_COLUMNS = ("tag", "metric", "name", "key", "metric name")
 _PLAN_COLUMNS = {"total steps": "steps", "max steps": "steps", "total epochs": "epochs", "max epochs": "epochs"}
@@ -80,7 +82,8 @@ class Rows:
                 rest = {name: [column[i] for i in members] for name, column in cells.items() if name != key}
                 if value:
                     rest[label] = rest.pop(value)
-                self.put_cells(rows[members], rest, f"{label}/" if not value and role_of(label) else prefix, depth + 1)
+                split = "_".join(words(label)) + "/" if not value and role_of(label) else prefix
+                self.put_cells(rows[members], rest, split, depth + 1)
             return
         for name, column in cells.items():
             if dict in set(map(type, column)):
@@ -146,6 +149,8 @@ def add_rows(log: Log, columns: Columns, first_row: int, count: int, step_name: 
         rows, values = columns[name]
         if not (usable := np.abs(values) < MAX_STEP).all():
             rows, values = rows[usable], values[usable]
+        if axes[name].what == "wall" and values.max(initial=0) > _LATEST_SECOND:
+            values = values / 1000.0 ** np.searchsorted(_LATEST_SECOND * np.array([1, 1e3, 1e6]), values)
         if axes[name].what not in dense:
             dense[axes[name].what] = np.full(count, np.nan)
         dense[axes[name].what][rows] = values

@@ -20,6 +20,8 @@ from aitkenwatch.logs.track import Log
 GIVE_UP_LINES = 50
 """A table with no header that names a loss in this many lines is a data set."""
 SEPARATORS = "\t;,|"
+_RULING = SEPARATORS + ' "-=:+'
+"""A line of these alone is an empty row, or a rule under a header."""
 _PLAIN_NUMBER = re.compile(r" *+-?\d[\d.]*+ *")
 _PROGRESS = re.compile(r"\d++/\d+")
 _NAMED_COUNT = re.compile(r"(?i)(?:epoch|step|iter|iteration)[ _]?(\d+)(?:/\d+)?")
@@ -168,7 +170,7 @@ class Table(LineParser):
         for line in block.decode(errors="replace").replace("\r", "\n").split("\n"):
             if line and (self._open_row or '"' in line):
                 line = self._joined(line)
-            if not line.strip(' \t;,|"') or not (cells := split_cells(line, self._separator)):
+            if not line.strip(_RULING) or not (cells := split_cells(line, self._separator)):
                 continue
             if header := self._new_header(line, cells):
                 self._flush(rows, log)
@@ -206,7 +208,9 @@ class Table(LineParser):
         cells = split_cells(line, separator)
         numbers = [cell for cell in cells if number_in(cell) is not None]
         by_number = words(self.options.metric or "")[:1] == ("column",)
-        if 2 * len(numbers) > sum(bool(cell.strip()) for cell in cells) and (by_number or is_curve(self._stem)):
+        # Dates, `3/99` and `2.1G` are data too.
+        worded = sum(cell.strip()[:1].isalpha() and number_in(cell) is None for cell in cells)
+        if len(numbers) > worded and (by_number or is_curve(self._stem)):
             self._separator = separator
             self._names = [f"column {place + 1}" for place in range(min(len(cells), MAX_SERIES))]
             first = cells[0].strip()

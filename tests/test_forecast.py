@@ -152,6 +152,13 @@ def test_unrelated_runs_do_no_harm():
     assert forecast(power_law(200), total_steps=400, history=strangers) == forecast(power_law(200), total_steps=400)
 
 
+def test_one_finished_run_that_blew_up_moves_no_forecast():
+    ordinary = [Curve(power_law(400, floor, seed=seed)) for seed, floor in enumerate((1.8, 2.1, 2.3), 1)]
+    blown_up = Curve(power_law(400, seed=4) * np.exp(np.maximum(np.arange(400) - 250, 0) / 30))
+    final = forecast(power_law(200), total_steps=400, history=[*ordinary, blown_up]).final
+    assert final.value == pytest.approx(Curve(power_law(400)).final(), rel=0.02)
+
+
 @pytest.mark.parametrize(
     "options",
     [

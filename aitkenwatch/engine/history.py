@@ -20,6 +20,8 @@ from aitkenwatch.engine.truth import true_heights
 LEAST_VARIANCE = 0.35
 SHIFT_DOUBT = 0.15
 """Tuned: the share of the band's variance that even a twin leaves, and how much of a shift is added to it."""
+OUTLIER_SPREADS = 0.25
+"""Tuned: a miss is held within this many band widths of the median, so that one blown-up run moves no forecast."""
 MIN_INFLUENCE = 0.05
 _CACHED_CUTS = 4
 
@@ -73,6 +75,14 @@ def _replay(finished: Curve, situation: Situation, validation: bool, orientation
     return cuts[key]
 
 
+def _median_miss(misses: Floats, weight: Floats) -> Floats:
+    """The weighted median by final miss. The weight that no run has earned goes to no miss at all."""
+    weight = np.maximum(weight, 0.0)
+    weight, misses = np.append(weight, max(1 - weight.sum(), 0.0)), np.vstack((misses, np.zeros(misses.shape[1])))
+    order = misses[:, -1].argsort()
+    return np.asarray(misses[order[weight[order].cumsum().searchsorted(weight.sum() / 2)]])
+
+
 def correction(ours: Replay, others: Sequence[Replay], kernel: Floats) -> tuple[Floats, float, Floats]:
     """The shift of the middle curve, the share of its variance that is left, and each finished run's weight."""
     shape, level, length, noise, rate, size, own, power, pull, near, borrow, boost = kernel
@@ -92,12 +102,13 @@ def correction(ours: Replay, others: Sequence[Replay], kernel: Floats) -> tuple[
     # Between alike runs, a gap in the change forecast is mostly the network's noise, and a small gap in level
     # is mostly the log's.
     level_gaps = traits[1:, :1] - traits[0, 0]
-    misses += (forecasts - ours.heights - level_gaps) * borrow / (1 + borrow)
-    misses += level_gaps * pull / (1 + pull) * np.exp(-near * np.abs(level_gaps) / spread[0])
+    borrowed = (forecasts - ours.heights - level_gaps) * borrow / (1 + borrow)
+    borrowed += level_gaps * pull / (1 + pull) * np.exp(-near * np.abs(level_gaps) / spread[0])
+    misses += borrowed * np.sqrt(np.minimum(1.5 * likeness[1:, :1], 1.0))
     # The curve still starts from this run's own level.
     misses[:, 0] = 0.0
-    limit = 8 * spread[0]
-    return weight @ np.clip(misses, -limit, limit), left, weight
+    usual, room = _median_miss(misses, weight), OUTLIER_SPREADS * spread[0]
+    return weight @ np.clip(misses, usual - room, usual + room), left, weight
 
 
 def replays_of(

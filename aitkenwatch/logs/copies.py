@@ -1,5 +1,6 @@
 """Turns the files of one format into series, with roles given and restarts applied."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from aitkenwatch.logs.names import Kind, meaning_of, roles_in
 from aitkenwatch.logs.places import Source
 from aitkenwatch.logs.restarts import Resolved, Restart, Splice, is_sawtooth, order_of
 from aitkenwatch.logs.run import Run, Series
-from aitkenwatch.logs.track import Facts, Points, Unit
+from aitkenwatch.logs.track import Facts, Floats, Points, Unit
 
 Splices = dict[tuple[object, ...], Splice]
 _NO_FACTS = Facts()
@@ -28,6 +29,11 @@ def _has_sawtooth(source: Source) -> bool:
     return main is not None and not source.log.tracks[main].rising and is_sawtooth(source.log.tracks[main].points())
 
 
+def _if_known(values: Floats | None) -> Floats | None:
+    """A column that a file has for other series may be empty for this one."""
+    return None if values is None or (math.isnan(values[0]) and np.isnan(values).all()) else values
+
+
 def _series(name: str, unit: Unit, points: Points, source: Source) -> Series:
     kind, role, rank = meaning_of(name)
     if source.stream:
@@ -42,7 +48,9 @@ def _series(name: str, unit: Unit, points: Points, source: Source) -> Series:
         role = role or "train"
     elif kind is not Kind.SCORE:
         role = None
-    return Series(name, role, kind, unit, points.step, points.value, points.wall, points.epoch, rank)
+    return Series(
+        name, role, kind, unit, points.step, points.value, _if_known(points.wall), _if_known(points.epoch), rank
+    )
 
 
 def _abandoned(points: Points, restart: Restart) -> slice | None:
@@ -119,7 +127,7 @@ class Copy:
     def _tell_apart(self, series: Series, stream: str) -> None:
         """Of two series with one name, the longer keeps it."""
         rival = self.run.series.pop(series.name)
-        minor = min(rival, series, key=len)
+        minor = min(rival, series, key=lambda it: (len(it), it.unit != "row", it.unit))
         minor.name += f" (by {minor.unit})" if rival.unit != series.unit else f" ({stream})"
         self.run.series[rival.name] = rival
 

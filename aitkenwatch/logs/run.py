@@ -12,11 +12,15 @@ __all__ = ["Run", "Series"]
 _BY_BATCH = frozenset(("step", "batch", "iterations"))
 
 
-def _preference(series: Series) -> tuple[bool, bool, int, bool, int, int]:
-    """Lower is better. A validation loss logged for each batch has many points, but they trace no curve."""
+def _preference(series: Series) -> tuple[bool, bool, int, bool, int, int, str]:
+    """Lower is better. A validation loss logged for each batch has many points, but they trace no curve.
+
+    The name settles ties, because the order of a run's series depends on how its bytes arrived.
+    """
     name = words(series.name)
     by_batch = series.role == "validation" and not _BY_BATCH.isdisjoint(name)
-    return by_batch, len(series) < ENOUGH_POINTS, series.rank, "test" in name, -len(series).bit_length(), len(name)
+    count = len(series)
+    return by_batch, count < ENOUGH_POINTS, series.rank, "test" in name, -count.bit_length(), len(name), series.name
 
 
 @dataclass(eq=False)
@@ -60,7 +64,7 @@ class Run:
 
     @property
     def reward(self) -> Series | None:
-        return next((it for it in self.series.values() if is_reward(it.name)), None)
+        return min((it for it in self.series.values() if is_reward(it.name)), key=_preference, default=None)
 
     @property
     def progress_blind(self) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aitkenwatch.logs.names import Kind, Role
+from aitkenwatch.logs.options import MAX_STEP
 from aitkenwatch.logs.track import Floats, Unit
 
 ENOUGH_POINTS = 8
@@ -53,8 +54,8 @@ def _step_ratio(series: Series, onto: Series) -> float:
         theirs = series.step[max(int(series.wall.searchsorted(moment, "right")) - 1, 0)]
         ours = onto.step[max(int(onto.wall.searchsorted(moment, "right")) - 1, 0)]
         if theirs > 0 and ours > 0:
-            return float(ours / theirs)
-    return float(onto.step[-1] / series.step[-1])
+            return float(ours) / float(theirs)
+    return float(onto.step[-1]) / float(series.step[-1])
 
 
 def _may_count_evaluations(one: Series, other: Series) -> bool:
@@ -72,4 +73,4 @@ def scale(series: Series, onto: Series) -> float:
     if same_unit and not _may_count_evaluations(series, onto):
         return 1.0
     ratio = _step_ratio(series, onto)
-    return 1.0 if ratio <= 0 or (same_unit and _SAME_PACE[0] < ratio < _SAME_PACE[1]) else ratio
+    return 1.0 if not 0 < ratio < MAX_STEP or (same_unit and _SAME_PACE[0] < ratio < _SAME_PACE[1]) else ratio

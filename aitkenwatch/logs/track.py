@@ -31,7 +31,8 @@ NO_POINTS = Points(np.empty(0), np.empty(0))
 
 def printable(name: str) -> str:
     """Names end up on a terminal and in JSON, where control codes and lone surrogates do harm."""
-    return "".join(letter if letter.isprintable() else " " for letter in name[:MAX_NAME_CHARACTERS])
+    spaced = name[:MAX_NAME_CHARACTERS].replace("\N{NO-BREAK SPACE}", " ")
+    return "".join(letter if letter.isprintable() else "\N{REPLACEMENT CHARACTER}" for letter in spaced)
 
 
 def is_rising(step: Floats) -> bool:
@@ -62,12 +63,12 @@ class Track:
             self._store, self._stored = points, len(points.step)
         self.count += len(points.step)
 
-    def _merged(self, index: int) -> Floats | None:
+    def _merged(self, index: int, room: int) -> Floats | None:
         column, parts = self._store[index], [points[index] for points in self._pending]
         if column is None and all(part is None for part in parts):
             return None
-        if column is None or len(column) < self.count:
-            grown = np.empty(self.count + self.count // 4)
+        if column is None or len(column) < room:
+            grown = np.empty(room)
             grown[: self._stored] = np.nan if column is None else column[: self._stored]
             column = grown
         filled = [
@@ -79,7 +80,9 @@ class Track:
 
     def points(self) -> Points:
         if self._pending:
-            self._store = Points._make(map(self._merged, range(len(Points._fields))))
+            # All columns keep one length, even one that first appears now.
+            room = len(self._store.step) if len(self._store.step) >= self.count else self.count + self.count // 4
+            self._store = Points._make(self._merged(index, room) for index in range(len(Points._fields)))
             self._stored, self._pending = self.count, []
         return self._store if len(self._store.step) == self.count else self._store.take(slice(self.count))
 

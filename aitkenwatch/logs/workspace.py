@@ -127,7 +127,7 @@ class Workspace:
 
     @staticmethod
     def _why_no_run(tail: Tail) -> str:
-        if names := [name for name, _ in tail.reader.log.tracks]:
+        if names := sorted({name for name, _ in tail.reader.log.tracks}):
             return f"has no loss among its series ({', '.join(names[:8])}); name one with --metric"
         return tail.reader.why_empty() or "has no values yet"
 

@@ -13,7 +13,7 @@ from aitkenwatch.logs.formats.console_line import fields_in, template_of
 from aitkenwatch.logs.formats.lines import LineParser
 from aitkenwatch.logs.formats.rows import Column, Columns, Rows, add_rows, column_of, plan_in
 from aitkenwatch.logs.names import axis_of, is_curve, role_of, words
-from aitkenwatch.logs.options import ReadOptions
+from aitkenwatch.logs.options import MAX_STEP, ReadOptions
 from aitkenwatch.logs.settings import facts_in
 from aitkenwatch.logs.track import Facts, Floats, Log
 
@@ -27,6 +27,7 @@ _KERAS_EPOCH = re.compile(r"Epoch \d++/")
 _UNSTARTED_BAR = re.compile(r"\| *+0/")
 _TOTAL_STEPS = re.compile(r"(?i)total (?:optimization )?steps\W{1,20}+(?=\d)")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
+_ALL_ZEROS = str.maketrans("123456789", "0" * 9)
 _TEMPLATE_LINES = 6
 """For fewer alike lines than this, compiling a template costs more than it saves."""
 _LONGEST_LINE = 4000
@@ -180,7 +181,8 @@ class Console(LineParser):
         if epoch is not None:
             step[epoch.rows] = np.nan
         if "step" in columns:
-            step[columns["step"].rows] = columns["step"].values
+            rows, values = columns["step"]
+            step[rows] = np.where(np.abs(values) < MAX_STEP, values, step[rows])
         stated = np.flatnonzero(step != -np.inf)
         step = _filled(Column(stated, step[stated]), count, self._step)
         epochs = _filled(epoch, count, self._epoch)
@@ -197,18 +199,19 @@ def _stays_on_bar(name: str) -> bool:
 
 
 def _read_alike(lines: list[str], members: list[int], found: _Found) -> None:
-    templates, barren_lengths = 0, set()
+    templates, barren = 0, set()
     while members:
         row = members.pop()
         line = lines[row]
-        if len(line) in barren_lengths or len(line) > 2 * _LONGEST_LINE or not (fields := fields_in(line)):
-            barren_lengths.add(len(line))
+        outline = line.translate(_ALL_ZEROS)
+        if outline in barren or len(line) > 2 * _LONGEST_LINE or not (fields := fields_in(line)):
+            barren.add(outline)
             continue
         places, cells = found[tuple(field.name for field in fields)]
         places.append(row)
         cells.append([line[field.start : field.end] for field in fields])
         if len(members) >= _TEMPLATE_LINES and (templates := templates + 1) <= _MOST_TEMPLATES:
-            matches = list(map(template_of(line, fields).match, [lines[row] for row in members]))
+            matches = list(map(template_of(line, fields).fullmatch, [lines[row] for row in members]))
             places += [row for row, match in zip(members, matches, strict=True) if match]
             cells += [match.groups() for match in matches if match]
             members = [row for row, match in zip(members, matches, strict=True) if not match]

@@ -193,4 +193,4 @@ def template_of(line: str, fields: list[Field]) -> re.Pattern[str]:
         parts.append(re.sub(r"(?<![\w@])\d+", r"\\d+", literal))
         parts.append("(" + re.sub(r"\d+", r"\\d+", re.escape(line[field.start : field.end])) + ")")
         previous = field.end
-    return re.compile("".join(parts))
+    return re.compile("".join(parts) + re.sub(r"\d+", r"\\d+", re.escape(line[previous:])))

@@ -101,7 +101,7 @@ class JsonFile(LineReader):
     def read(self, descriptor: int, offset: int, end: int) -> int:
         if not offset and not self.path.lower().endswith((".jsonl", ".ndjson")):
             opening = os.pread(descriptor, 1 << 16, 0)
-            self._is_document = bool(_DOCUMENT.match(opening)) and not re.match(rb"\{.++\n\s*+\{", opening)
+            self._is_document = bool(_DOCUMENT.match(opening)) and not re.match(rb"\{.*\}[ \r]*+\n\s*+\S", opening)
             if self._is_document:
                 self.log = self._settled
                 return self._read_document(descriptor, end, opening)

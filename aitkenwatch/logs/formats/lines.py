@@ -43,9 +43,14 @@ class LineParser(ABC):
 
 
 def _place_of(line: bytes, data: bytes) -> int:
-    """Where a line starts. A line cut short is also the start of sound ones, so its end is matched too."""
-    lines = b"\n" + data.replace(b"\r", b"\n")
-    return max(lines.find(b"\n" + line + b"\n"), 0)
+    """Where a line starts, though its parser saw it with bad bytes replaced or joined to the lines after it."""
+    wanted, place = line.decode(errors="replace"), 0
+    for raw in data.splitlines(keepends=True):
+        text = raw.decode(errors="replace").replace("\ufeff", "").rstrip("\r\n")
+        if text == wanted or (text.count('"') % 2 and wanted.startswith(f"{text} ")):
+            return place
+        place += len(raw)
+    return 0
 
 
 class LineReader(Reader):

@@ -89,9 +89,10 @@ class RunFile(Reader):
                 continue
             checksum, length, kind = _FRAGMENT.unpack_from(data, position)
             after = position + _FRAGMENT.size + length
-            if after > len(data) and after <= position + room:
+            fits = after <= position + room
+            if fits and after > len(data):
                 break
-            if not kind or zlib.crc32(data[position + 6 : after]) != checksum:
+            if not (kind and fits) or zlib.crc32(data[position + 6 : after]) != checksum:
                 resumed = self._skip_damage(data, position, room, offset, end)
                 if resumed is None:
                     break

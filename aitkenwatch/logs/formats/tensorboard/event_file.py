@@ -78,8 +78,10 @@ class EventFile(Reader):
                 if bulk:
                     return length + OVERHEAD
                 data = os.pread(descriptor, length + OVERHEAD, offset)
-            payload = records.payload_at(data, position)
-            if payload is not None:
+            if records.is_bulk(data, position, length):
+                # Unchecked, as it is when seeked past, so that the result does not depend on where a batch ends.
+                position += length + OVERHEAD
+            elif (payload := records.payload_at(data, position)) is not None:
                 event = parse_event(payload)
                 for tag, number in _scalars(event, self):
                     found.setdefault(tag, []).append((event.step, number, event.wall_time))
@@ -102,8 +104,9 @@ class EventFile(Reader):
         resumed = after if sound else records.next_header(data, position)
         if resumed is None and offset + len(data) < end:
             resumed = max(len(data) - HEADER, position + 1)
-        landed = resumed is not None or not data.endswith(b"\0")
-        if landed and offset + position not in self.damage[-1:]:
+        if offset + position in self.damage[-1:]:
+            self.damage.pop()
+        if resumed is not None or not data.endswith(b"\0"):
             self.damage.append(offset + position)
         return resumed
 

@@ -27,7 +27,7 @@ _KERAS_EPOCH = re.compile(r"Epoch \d++/")
 _UNSTARTED_BAR = re.compile(r"\| *+0/")
 _TOTAL_STEPS = re.compile(r"(?i)total (?:optimization )?steps\W{1,20}+(?=\d)")
 _NO_DIGITS = str.maketrans("", "", "0123456789")
-_ALL_ZEROS = str.maketrans("123456789", "0" * 9)
+_ALL_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _TEMPLATE_LINES = 6
 """For fewer alike lines than this, compiling a template costs more than it saves."""
 _LONGEST_LINE = 4000
@@ -203,7 +203,7 @@ def _read_alike(lines: list[str], members: list[int], found: _Found) -> None:
     while members:
         row = members.pop()
         line = lines[row]
-        outline = line.translate(_ALL_ZEROS)
+        outline = line.encode().translate(_ALL_ZEROS)
         if outline in barren or len(line) > 2 * _LONGEST_LINE or not (fields := fields_in(line)):
             barren.add(outline)
             continue

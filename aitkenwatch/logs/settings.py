@@ -23,9 +23,9 @@ _KEYS = (*_STEP_KEYS, *_DOUBTFUL_STEP_KEYS, *_EPOCH_KEYS, *_SCHEDULE_KEYS, *_WAR
 _SETTING = re.compile(
     rf"""
     (?<![\w/-]) (?P<flag>--)? (?P<key>{"|".join(key.replace("_", "[_-]") for key in _KEYS)}) ["']?
-    (?: [ \t]* (?: [:=] | \.\.+ ) | (?(flag) [ ] | (?!) ) ) \s*     # `key: 5`, Megatron's `key ... 5`, or `--key 5`
-    (?: \{{? \s* "? (?:value|name|type|_target_) "? : \s* )?        # a mapping that wraps the value
-    (?: ["'] [ ]* )? (?P<value> \d{{1,3}} (?:,\d{{3}})+ | [\w.+-]+ )
+    (?: [ \t]* (?: [:=] | \.\.++ ) | (?(flag) [ ] | (?!) ) ) \s*+   # `key: 5`, Megatron's `key ... 5`, or `--key 5`
+    (?: \{{? \s*+ "? (?:value|name|type|_target_) "? : \s*+ )?      # a mapping that wraps the value
+    (?: ["'] [ ]* )? (?P<value> (?> \d{{1,3}} (?:,\d{{3}})+ | [\w.+-]+ ) )
     (?! [\w.+-] | [ \t]* [*/+] | "? : )                             # not part of a sum, nor the next key
     """,
     re.VERBOSE,

@@ -8,6 +8,8 @@ import pytest
 from tensorboard.compat.proto.event_pb2 import Event
 
 from aitkenwatch.logs.formats.tensorboard.records import frame
+from aitkenwatch.logs.settings import facts_in
+from aitkenwatch.logs.track import Facts
 from tests.fuzz import check_log
 from tests.logs.writers import events, points, read, scalar, wandb, watch, write
 
@@ -28,6 +30,8 @@ FOUND = {
     "tags that differ in a control code": (EVENTS, events(range(9)) + scalar(1, "a b", 1), TWO_TAGS),
     "damage and then zeros": (EVENTS, events([1]) + b"x" * 40, bytes(40)),
     "text after a line with a list": ("log.json", b'{"ap":[],"loss":5}', b"\ne\n"),
+    "colons above a decimal comma": ("a.csv", b"loss;a\n2;::\n", b";3,5\n"),
+    "a value with no name": ("a.csv", b"ep,metric,value\n,,5\n", b",loss,2\n"),
     "fragments that cross a block": ("run-a.wandb", SHIFTED[:32769], SHIFTED[32769:]),
 }
 
@@ -46,6 +50,11 @@ def test_a_column_that_first_appears_when_its_series_has_just_filled_its_room(tm
 def test_the_place_of_a_bad_row_that_was_altered_to_be_parsed(tmp_path, row):
     (run,) = watch(write(tmp_path / "a.csv", b"step,loss\n1,3\n" + row), once=True).runs.values()
     assert "near byte 14;" in run.problems[0]
+
+
+def test_a_key_with_only_spaces_after_it():
+    """This once took quadratic time, which at this size is hours."""
+    assert facts_in("max_steps: 9\nepochs:" + " " * 1_000_000) == Facts(steps=9)
 
 
 def test_a_short_run():

@@ -81,7 +81,7 @@ class Rows:
             for label, members in groups.items():
                 rest = {name: [column[i] for i in members] for name, column in cells.items() if name != key}
                 if value:
-                    rest[label] = rest.pop(value)
+                    rest[label or value] = rest.pop(value)
                 split = "_".join(words(label)) + "/" if not value and role_of(label) else prefix
                 self.put_cells(rows[members], rest, split, depth + 1)
             return

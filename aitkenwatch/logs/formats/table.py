@@ -275,8 +275,11 @@ class Table(LineParser):
 def _unlocalised_columns(rows: list[list[str]], counters: list[int], width: int) -> list[Sequence[str]]:
     columns: list[Sequence[str]] = list(islice(zip(*rows, strict=True), width))
     texts = ["\n".join(column) for column in columns]
-    # Times are full of spaces and slashes between digits, and one colon a cell shows that a column has nothing else.
-    localised = [text.count(":") < len(rows) and MAY_BE_LOCALISED.search(text) for text in texts]
+    # Times are full of spaces and slashes between digits, and a colon in each cell shows that they are times.
+    localised = [
+        not all(":" in cell for cell in column) and MAY_BE_LOCALISED.search(text)
+        for column, text in zip(columns, texts, strict=True)
+    ]
     has_commas = any(found and "," in text for found, text in zip(localised, texts, strict=True))
     for at, column in enumerate(columns):
         if localised[at] or (has_commas and "." in texts[at]):

@@ -52,7 +52,7 @@ class Terminal:
         while time.perf_counter() < deadline:
             self.receive(deadline - time.perf_counter())
 
-    def until(self, shown, seconds=300):
+    def until(self, shown, seconds=60):
         """When the screen's text first satisfied `shown`."""
         when = time.perf_counter()
         while not shown(self.text):

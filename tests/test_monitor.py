@@ -8,6 +8,7 @@ from watchdog.observers import Observer
 
 from aitkenwatch.monitor import Settings, snapshot_of
 from aitkenwatch.monitor.live import Monitor
+from aitkenwatch.monitor.neighbours import MOST_BYTES
 from aitkenwatch.monitor.race import placings_of
 from aitkenwatch.views.document import run_document
 from tests.helpers import append, eventually, power_law, write_csv
@@ -90,6 +91,16 @@ def test_history_is_the_same_whatever_path_was_typed(tmp_path):
     assert len(whole.history) == 8
     assert whole.forecast == alone.forecast
     assert "finished runs" in whole.forecast.reason
+
+
+def test_a_huge_log_or_another_format_beside_a_watched_run_is_left_unread(tmp_path):
+    write_csv(tmp_path / "small/log.csv", 2 * DAY, loss=power_law(400))
+    huge = write_csv(tmp_path / "huge/log.csv", 2 * DAY, loss=power_law(400))
+    with open(huge.with_name("console.log"), "wb") as sparse:
+        sparse.truncate(MOST_BYTES)
+    write_csv(tmp_path / "text/log.txt", 2 * DAY, loss=power_law(400))
+    write_csv(tmp_path / "live/log.csv", loss=power_law(100))
+    assert len(statuses(tmp_path / "live", total_steps=400)["live"].history) == 1
 
 
 def test_the_race(tmp_path):

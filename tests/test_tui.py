@@ -1,4 +1,7 @@
 import asyncio
+import os
+import pty
+import subprocess
 from contextlib import asynccontextmanager
 
 import numpy as np
@@ -8,7 +11,7 @@ from aitkenwatch.alerts.actions import Actions, ActionSettings
 from aitkenwatch.monitor import Settings
 from aitkenwatch.tui.app import WatchApp
 from aitkenwatch.tui.keys import KEYS
-from tests.helpers import append, power_law, write_csv
+from tests.helpers import COMMAND, append, environment, power_law, write_csv
 
 
 @pytest.fixture
@@ -191,3 +194,19 @@ async def test_help_the_palette_and_quitting(sweep):
         await showing(app, "Alerts, newest first")
         await pilot.press("q")
     assert app.return_code == 0
+
+
+def test_the_ui_ends_when_its_terminal_goes_with_no_signal(tmp_path):
+    write_csv(tmp_path / "log.csv", loss=power_law(50))
+    master, slave = pty.openpty()
+    ends = {"stdin": slave, "stdout": slave, "stderr": slave}
+    ui = subprocess.Popen([*COMMAND, tmp_path], **ends, env=environment(TERM="xterm"), start_new_session=True)
+    try:
+        os.close(slave)
+        shown = b""
+        while b"quit" not in shown:
+            shown += os.read(master, 1 << 20)
+        os.close(master)
+        assert ui.wait(30) in (0, 1)
+    finally:
+        ui.kill()

@@ -1,22 +1,14 @@
 """Runs a monitor with no screen until a signal, a closed pipe or the caller ends it."""
 
 import os
-import select
 import signal
 import sys
 import threading
 from collections.abc import Callable
 
 from aitkenwatch.alerts.ledger import Alert, Event, Ledger
+from aitkenwatch.cli.hangup import on_hangup
 from aitkenwatch.monitor.live import Monitor
-
-
-def _stop_when_unread(monitor: Monitor) -> None:
-    """Notice at once that the reader of our output has gone, and not only at the next event."""
-    watch = select.poll()
-    watch.register(sys.stdout.fileno(), select.POLLERR)
-    watch.poll()
-    monitor.stop()
 
 
 def follow(monitor: Monitor, handle: Callable[[list[Event], list[Alert]], None]) -> int | None:
@@ -35,6 +27,6 @@ def follow(monitor: Monitor, handle: Callable[[list[Event], list[Alert]], None])
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
     if not os.isatty(sys.stdout.fileno()):
-        threading.Thread(target=_stop_when_unread, args=(monitor,), daemon=True).start()
+        on_hangup(monitor.stop)
     monitor.run(turn)
     return received[0] if received else None

@@ -7,13 +7,18 @@ examples:
 
 import argparse
 import os
+import signal
 import sys
+import time
 
 from aitkenwatch.cli import report
 from aitkenwatch.cli.action_options import actions_of, add_action_options
 from aitkenwatch.cli.errors import CommandError
+from aitkenwatch.cli.hangup import on_hangup
 from aitkenwatch.cli.options import add_reading_options, require_paths, settings_of
 from aitkenwatch.cli.rehearsal import rehearse
+
+LEAVING_SECONDS = 5.0
 
 
 def add_display_options(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +37,16 @@ def has_terminal() -> bool:
     return sys.stdout.isatty() and sys.stdin.isatty() and os.environ.get("TERM") != "dumb"
 
 
+def _leave_dead_terminal() -> None:
+    """Textual may fail to shut down once it cannot write, and its input thread then spins on a whole core."""
+    with open(os.devnull, "wb") as nowhere:
+        for descriptor in (1, 2):
+            os.dup2(nowhere.fileno(), descriptor)
+    os.kill(os.getpid(), signal.SIGHUP)
+    time.sleep(LEAVING_SECONDS)
+    os._exit(1)
+
+
 def run(options: argparse.Namespace) -> int:
     actions = actions_of(options)
     if options.test_alert:
@@ -45,6 +60,7 @@ def run(options: argparse.Namespace) -> int:
 
     ascii_only = options.ascii or not sys.stdout.encoding.lower().startswith("utf")
     app = WatchApp(options.paths, settings_of(options), actions, ascii_only)
+    on_hangup(_leave_dead_terminal)
     app.run()
     if app.feed.failure:
         raise CommandError(f"watching stopped on an internal error:\n{app.feed.failure}")

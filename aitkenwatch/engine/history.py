@@ -75,12 +75,18 @@ def _replay(finished: Curve, situation: Situation, validation: bool, orientation
     return cuts[key]
 
 
-def _median_miss(misses: Floats, weight: Floats) -> Floats:
+def _credence(rise: Floats, spread: float) -> Floats:
+    """A late drop comes from the schedule and repeats. A blow-up is mostly chance, even between twins."""
+    return 1 / (1 + np.maximum(rise / spread, 0.0) ** 2)
+
+
+def _median_miss(misses: Floats, weight: Floats, spread: float) -> Floats:
     """The weighted median by final miss. The weight that no run has earned goes to no miss at all."""
-    weight = np.maximum(weight, 0.0)
-    weight, misses = np.append(weight, max(1 - weight.sum(), 0.0)), np.vstack((misses, np.zeros(misses.shape[1])))
+    earned = np.maximum(weight, 0.0)
+    votes = np.append(earned * _credence(misses[:, -1], spread), max(1 - earned.sum(), 0.0))
+    misses = np.vstack((misses, np.zeros(misses.shape[1])))
     order = misses[:, -1].argsort()
-    return np.asarray(misses[order[weight[order].cumsum().searchsorted(weight.sum() / 2)]])
+    return np.asarray(misses[order[votes[order].cumsum().searchsorted(votes.sum() / 2)]])
 
 
 def correction(ours: Replay, others: Sequence[Replay], kernel: Floats) -> tuple[Floats, float, Floats]:
@@ -107,8 +113,9 @@ def correction(ours: Replay, others: Sequence[Replay], kernel: Floats) -> tuple[
     misses += borrowed * np.sqrt(np.minimum(1.5 * likeness[1:, :1], 1.0))
     # The curve still starts from this run's own level.
     misses[:, 0] = 0.0
-    usual, room = _median_miss(misses, weight), OUTLIER_SPREADS * spread[0]
-    return weight @ np.clip(misses, usual - room, usual + room), left, weight
+    usual, room = _median_miss(misses, weight, spread[0]), OUTLIER_SPREADS * spread[0]
+    quirks = misses - usual
+    return weight @ (usual + np.clip(quirks, -room, room) * _credence(quirks, spread[0])), left, weight
 
 
 def replays_of(

@@ -4,18 +4,15 @@ import os
 import time
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import replace
 
 from aitkenwatch.engine import Curve
 from aitkenwatch.logs import Workspace
-from aitkenwatch.logs.formats import format_of
 from aitkenwatch.monitor.activity import Activity, reached_plan
+from aitkenwatch.monitor.neighbours import workspace_beside
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.subject import Subject, subject_of
 
 MOST_RUNS = 8
-_NEAREST_ENTRIES = 32
-_OUTSIDE_DEPTH = 2
 _OUTSIDE_SECONDS = 60.0
 
 
@@ -51,18 +48,6 @@ class History:
         near = [other for other in _nearest(shelf, key, MOST_RUNS + (key in self._subjects)) if other != key]
         return tuple(self._subjects[other].curve for other in near[:MOST_RUNS])
 
-    def _open_beside(self, root: str) -> Workspace:
-        parent, name = os.path.split(root)
-        try:
-            with os.scandir(parent) as entries:
-                names = sorted(
-                    it.name for it in entries if it.name[0] != "." and (it.is_dir() or format_of(parent, it.name))
-                )
-        except OSError:
-            names = []
-        paths = {os.path.join(parent, other) for other in _nearest(names, name, _NEAREST_ENTRIES)} - self._roots
-        return Workspace(sorted(paths), replace(self._settings.reading, depth=_OUTSIDE_DEPTH), once=True)
-
     @property
     def busy(self) -> bool:
         return any(workspace.busy for workspace in self._outside.values())
@@ -71,7 +56,7 @@ class History:
         """Read beside those of these runs that are watched paths themselves. Returns the folders that changed."""
         for root in self._roots.intersection(keys):
             if os.path.dirname(root) not in self._outside:
-                self._outside[os.path.dirname(root)] = self._open_beside(root)
+                self._outside[os.path.dirname(root)] = workspace_beside(root, self._roots, self._settings.reading)
         changed, now = set(), time.time()
         again = now > self._next_look
         self._next_look = now + _OUTSIDE_SECONDS if again else self._next_look

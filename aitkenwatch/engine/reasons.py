@@ -59,6 +59,8 @@ def _claim(question: Question, outlook: Outlook, result: Forecast) -> str:
     hope = _amount(max(min(best, current) - hoped, 0.0), turn(current))
     its_best = f"its best of {turn(best):.4g} at step {whole(outlook.situation.best_step)}"
     worse = f"{_amount(current - best, turn(best))} {'below' if question.orientation.rises else 'above'} {its_best}"
+    if not question.orientation.rises and 0 < 3 * best < current:
+        worse = f"{current / best:.3g} times {its_best}"
     target = math.nan if question.target is None else turn(question.target)
     match result.verdict:
         case Verdict.TOO_EARLY if result.trend is Trend.WORSENING:

@@ -77,7 +77,7 @@ def _replay(finished: Curve, situation: Situation, validation: bool, orientation
 
 def _credence(rise: Floats, spread: float) -> Floats:
     """A late drop comes from the schedule and repeats. A blow-up is mostly chance, even between twins."""
-    return 1 / (1 + np.maximum(rise / spread, 0.0) ** 2)
+    return np.asarray(1 / (1 + np.maximum(rise / spread, 0.0) ** 2))
 
 
 def _median_miss(misses: Floats, weight: Floats, spread: float) -> Floats:

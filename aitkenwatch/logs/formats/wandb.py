@@ -4,8 +4,11 @@ import os
 import re
 import struct
 import zlib
+from collections import defaultdict
+from contextlib import suppress
 from itertools import islice
-from typing import Any
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -34,20 +37,63 @@ _Record = message_class(
         "Item": "1 bytes key, 2 bytes[] nested_key, 16 bytes json",
     },
 )
-# Declared as a single message, a record's items merge into three flat lists, which are far quicker to fetch.
-_FlatRecord = message_class(
+# Protobuf merges messages that are laid end to end. Declared as single messages, the items of a whole batch of
+# records therefore merge into a few flat lists, which are far quicker to fetch.
+_Merged = message_class(
     "Record",
     {
         "Record": "2 History history",
-        "History": "1 Items items, 2 Step step",
-        "Step": "1 int64 number",
+        "History": "1 Items items, 2 Steps steps",
+        "Steps": "1 int64[] numbers",
         "Items": "1 bytes[] keys, 2 bytes[] nested_keys, 16 bytes[] json",
     },
 )
+_END = b"\xff\0\xff"
+"""In no text, since it is not UTF-8."""
+_END_RECORD = _Merged(
+    history={"items": {"keys": [_END], "nested_keys": [_END], "json": [_END]}, "steps": {"numbers": [-1]}}
+).SerializeToString()
+
+
+class _Batch(NamedTuple):
+    """Each field has an entry for each record."""
+
+    payloads: list[bytes]
+    shapes: list[tuple[bytes, bytes]]
+    """Equal for records with the same keys."""
+    cells: list[bytes]
+    """The values as JSON, each with a comma before it."""
+    calls: list[int]
+
+
+def _decoded(payloads: list[bytes]) -> _Batch:
+    """A record that cannot be decoded is found by halving, and left out."""
+    with suppress(DecodeError):
+        history = _Merged.FromString(_END_RECORD.join([b"", *payloads, b""])).history
+        items, numbers = history.items, np.array(history.steps.numbers[:])
+        keys, nested, cells = (
+            b",".join(part[:]).removeprefix(_END).split(b"," + _END)[:-1]
+            for part in (items.keys, items.nested_keys, items.json)
+        )
+        # A step of 0 is not written.
+        calls = np.maximum(numbers[np.flatnonzero(numbers == -1)[1:] - 1], 0)
+        if len(keys) == len(nested) == len(cells) == len(calls) == len(payloads):
+            return _Batch(payloads, list(zip(keys, nested, strict=True)), cells, calls.tolist())
+    if len(payloads) < 2:
+        return _Batch([], [], [], [])
+    halves = _decoded(payloads[: len(payloads) // 2]), _decoded(payloads[len(payloads) // 2 :])
+    return _Batch(*map(add, *halves))
 
 
 def _items(message: Any) -> dict[bytes, bytes]:
     return {item.key or b"/".join(item.nested_key): item.json for item in message.items}
+
+
+def _history_of(payload: bytes) -> dict[bytes, bytes]:
+    try:
+        return _items(_Record.FromString(payload).history)
+    except DecodeError:
+        return {}
 
 
 def _next_fragment(data: bytes, start: int, end: int) -> int | None:
@@ -127,39 +173,31 @@ class RunFile(Reader):
         return resumed or (block_end if block_end <= len(data) else None)
 
     def _add(self, payloads: list[bytes]) -> None:
-        alike: dict[tuple[bytes, ...], tuple[list[int], list[bytes]]] = {}
-        calls: list[int] = []
-        for payload in payloads:
-            try:
-                history = _FlatRecord.FromString(payload).history
-                flat = history.items
-                row, keys = flat.json[:], tuple(flat.nested_keys[:] or flat.keys[:])
-                if len(keys) != len(row) or (flat.keys and flat.nested_keys):
-                    items = _items(_Record.FromString(payload).history)
-                    row, keys = list(items.values()), tuple(items)
-                elif not row:
-                    self._note(_Record.FromString(payload))
-                    continue
-            except DecodeError:
-                continue
-            members, cells = alike.setdefault(keys, ([], []))
-            members.append(len(calls))
-            cells += row
-            calls.append(history.step.number)
-        rows, uncounted = Rows(), np.zeros(len(calls), dtype=bool)
-        for keys, (members, cells) in alike.items():
+        payloads, shapes, cells, calls = _decoded(payloads)
+        alike: defaultdict[tuple[bytes, bytes], list[int]] = defaultdict(list)
+        for index, shape in enumerate(shapes):
+            alike[shape].append(index)
+        is_row = np.ones(len(calls), dtype=bool)
+        for index in alike.pop((b"", b""), ()):
+            is_row[index] = False
+            with suppress(DecodeError):
+                self._note(_Record.FromString(payloads[index]))
+        row_of, rows, uncounted = is_row.cumsum() - 1, Rows(), np.zeros(len(calls), dtype=bool)
+        for members in alike.values():
+            keys = list(_history_of(payloads[members[0]]))
+            values = parse_json(b"[" + b"".join(map(cells.__getitem__, members))[1:] + b"]")
+            if values is None or len(values) != len(keys) * len(members):
+                histories = (_history_of(payloads[index]) for index in members)
+                values = [parse_json(history.get(key, b"")) for history in histories for key in keys]
             names = [key.decode(errors="replace") for key in keys]
-            values = parse_json(b"[" + b",".join(cells) + b"]")
-            if values is None or len(values) != len(cells):
-                values = list(map(parse_json, cells))
             wanted = {name: at for at, name in enumerate(names) if name == "_timestamp" or not name.startswith("_")}
-            rows.put_cells(np.array(members), {name: values[at :: len(keys)] for name, at in wanted.items()})
+            rows.put_cells(row_of[members], {name: values[at :: len(keys)] for name, at in wanted.items()})
             uncounted[members] = not any((axis := axis_of(name)) and axis.what != "wall" for name in wanted)
         # W&B's own step counts calls to `log`, so it serves only where the job logs no step of its own.
-        fallback = np.flatnonzero(uncounted | (self.options.step == "_step"))
-        rows.put("_step", Column(fallback, np.array(calls, dtype=np.float64)[fallback]))
-        rows.add_to(self.log, self._rows_read, len(calls), self.options.step)
-        self._rows_read += len(calls)
+        fallback = np.flatnonzero(is_row & (uncounted | (self.options.step == "_step")))
+        rows.put("_step", Column(row_of[fallback], np.array(calls, dtype=np.float64)[fallback]))
+        rows.add_to(self.log, self._rows_read, count := int(is_row.sum()), self.options.step)
+        self._rows_read += count
 
     def _note(self, record: Any) -> None:
         if settings := _items(record.config) | _items(record.run.config):

@@ -65,6 +65,7 @@ class Writer:
         self.step, self.alive = self.step - self.step % 50, True
         if "tfevents" in self.name:
             self.path = self.folder / f"events.out.tfevents.{time.time_ns()}"
+            self.path.touch()
 
     def rotate(self):
         self.path.replace(self.folder / "old.bak")

@@ -220,3 +220,16 @@ def test_the_fast_path_equals_the_plain_one(tmp_path, monkeypatch, seed):
 def test_two_columns_of_one_name(tmp_path):
     write(tmp_path / "a.csv", "step,loss,loss\n1,2,3\n")
     assert points(load(tmp_path)[0]) == {"loss": {1: 2}, "loss (column 3)": {1: 3}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,step,loss\n2027-01-02 10:00,1000,2.964\n2027-01-02 10:01,1100,2.5\nTotal,2100,5.464\n",
+        "step;loss\n1.000;2,964\n1.100;2,5\n",
+    ],
+    ids=["a total under the times", "grouped steps beside three decimals"],
+)
+def test_a_spreadsheet_keeps_its_steps(tmp_path, text):
+    (run,) = load(write(tmp_path / "log.csv", text))
+    assert (run.series["loss"].step.tolist(), run.series["loss"].value.tolist()) == ([1000, 1100], [2.964, 2.5])

@@ -81,18 +81,24 @@ def _shows_decimal(pattern: re.Pattern[str], row: Sequence[str]) -> bool:
     return any(pattern.fullmatch(text := cell.strip()) and not _GROUPED.fullmatch(text) for cell in row)
 
 
+def _has_the_only_point(row: Sequence[str]) -> bool:
+    cells = [cell.strip() for cell in row]
+    return any(map(_DECIMAL_COMMA.fullmatch, cells)) and sum(bool(_DECIMAL_POINT.fullmatch(it)) for it in cells) == 1
+
+
 def unlocalised(cell: str, row: Sequence[str] = (), counts: bool = False) -> str:
     """Undo a locale's spelling.
 
     The mark in `1,000` or `1.000` groups thousands where the rest of the row uses the other one for decimals.
-    A step is a whole number, so a comma there always groups.
+    A step is a whole number, so a comma there always groups, and a point does where no other cell has one.
     """
     text = cell.strip()
     if counts and (progress := _PROGRESS.fullmatch(text)):
         return progress[1]
     if grouped := _GROUPED.fullmatch(text):
         whole, mark, decimals = grouped.groups()
-        groups = bool(decimals) or whole.count(mark) > 1 or mark in _SPACES or (counts and mark == ",")
+        groups = bool(decimals) or whole.count(mark) > 1 or mark in _SPACES
+        groups |= counts and (mark == "," or _has_the_only_point(row))
         if groups or _shows_decimal(_DECIMAL_POINT if mark == "," else _DECIMAL_COMMA, row):
             return f"{whole.replace(mark, '')}.{decimals or 0}"
     return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else cell

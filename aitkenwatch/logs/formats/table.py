@@ -25,6 +25,7 @@ _RULING = SEPARATORS + ' "-=:+'
 _PLAIN_NUMBER = re.compile(r" *+-?\d[\d.]*+ *")
 _PROGRESS = re.compile(r"\d++/\d+")
 _NAMED_COUNT = re.compile(r"(?i)(?:epoch|step|iter|iteration)[ _]?(\d+)(?:/\d+)?")
+_SUMMARY = re.compile(r"(?i)[a-z ]*(?:total|sum|mean|average|avg)[a-z :]*")
 _OPEN_QUOTE = re.compile(r'(?:^|[\t;,|]) *+"(?:[^"]++|"")*+$')
 _LONGEST_OPEN_ROW = 1 << 16
 _LONGEST_HEADER = 4 << 20
@@ -257,6 +258,8 @@ class Table(LineParser):
             return
         kinds = [axis.what if (axis := axis_of(name)) else None for name in self._names]
         counters = [at for at, kind in enumerate(kinds) if kind in ("step", "epoch")]
+        if kinds[0] == "wall":
+            rows = [row for row in rows if not _SUMMARY.fullmatch(row[0])]
         if counters:
             rows = self._without_notes(rows, counters[0])
         table = Rows()

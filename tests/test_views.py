@@ -3,7 +3,7 @@ import pytest
 from rich.cells import cell_len
 
 from aitkenwatch import Estimate, forecast
-from aitkenwatch.views.chart import Chart, ChartView, Line, draw
+from aitkenwatch.views.chart import Chart, ChartView, Level, Line, draw
 from aitkenwatch.views.rows import shared_ends, shortened
 from aitkenwatch.views.words import count, duration, interval, number
 from tests.helpers import power_law
@@ -35,7 +35,11 @@ def test_long_names_lose_what_they_share():
 def test_any_curve_fits_any_view(name, seed):
     rng, values = np.random.default_rng(seed), AWKWARD[name]
     chart = Chart(
-        [Line("loss", np.arange(float(len(values))), values, forecast=forecast(values))], {"now": 5}, 0.5, 900, 2.0
+        [Line("loss", np.arange(float(len(values))), values, forecast=forecast(values))],
+        {"now": 5},
+        Level("target", 0.5),
+        900,
+        2.0,
     )
     view = ChartView(*(rng.random(3) < 0.5).tolist(), int(rng.integers(6)), rng.choice([None, 3.0]))
     width, height = rng.integers(20, 200), rng.integers(4, 50)

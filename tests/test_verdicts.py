@@ -63,6 +63,17 @@ def test_a_run_that_never_began_to_learn_is_stuck_but_not_stopped():
     assert (result.verdict, result.trend) == ("plateau", "stuck")
 
 
+def test_a_smooth_log_that_only_creeps_is_stuck():
+    result = forecast(1.8 - 1e-7 * STEP, total_steps=900, role="validation")
+    assert (result.verdict, result.trend) == ("plateau", "stuck")
+
+
+def test_a_validation_loss_that_blew_up_is_never_called_converged():
+    loss = np.where(STEP < 200, SETTLED, noisy(np.full(600, 1.8)))
+    verdicts = {forecast(loss[:count], total_steps=700, role="validation").verdict for count in range(260, 600, 10)}
+    assert verdicts - {"plateau"} == {"diverged"}
+
+
 def test_overfitting_names_the_best_step():
     result = forecast(OVERFIT, total_steps=200, role="validation", train=Curve(MEMORISED))
     assert result.verdict == "overfitting"

@@ -4,7 +4,7 @@ from rich.cells import cell_len
 
 from aitkenwatch import Estimate, forecast
 from aitkenwatch.views.chart import Chart, ChartView, Level, Line, draw
-from aitkenwatch.views.rows import shared_ends, shortened
+from aitkenwatch.views.names import Abbreviator
 from aitkenwatch.views.words import count, duration, interval, number
 from tests.helpers import power_law
 from tests.test_forecast import AWKWARD
@@ -27,7 +27,15 @@ def test_only_sensible_digits():
 
 def test_long_names_lose_what_they_share():
     names = [f"experiments/2027-01-02/resnet_lr{rate}_final-run" for rate in ("0.1", "0.03")]
-    assert [shortened(name, 12, shared_ends(names)) for name in names] == ["…lr0.1…", "…lr0.03…"]
+    assert [Abbreviator(names)(name, 12) for name in names] == ["…lr0.1…", "…lr0.03…"]
+
+
+def test_the_names_of_a_grid_stay_distinct():
+    rates, widths = ("0.0003", "0.001", "0.003"), (16, 64)
+    names = [f"rate{lr}_width{width}_{kind}" for lr in rates for width in widths for kind in ("constant", "cosine")]
+    short = {Abbreviator(names)(name, 15) for name in names}
+    assert (len(short), max(map(len, short))) == (len(names), 15)
+    assert "r0.0003_w16_con" in short
 
 
 @pytest.mark.parametrize("name", AWKWARD)
@@ -53,3 +61,11 @@ def test_the_first_losses_and_a_spike_do_not_flatten_the_chart():
     loss[[0, 100]] = 1000
     lines = draw(Chart([Line("loss", np.arange(150.0), loss)]), ChartView(), 80, 12)
     assert max(float(line.plain[:8]) for line in lines if "┤" in line.plain) < 5
+
+
+def test_a_distant_plan_does_not_squeeze_the_curve():
+    chart = Chart([Line("loss", np.arange(100.0), power_law(100))], {"now": 99, "plan": 50_000}, last_step=50_000)
+    near, whole = (draw(chart, view, 80, 12)[0].plain for view in (ChartView(), ChartView(log_x=True)))
+    assert near.index("now") > 20
+    assert near.endswith("plan 50k →")
+    assert "→" not in whole

@@ -57,7 +57,7 @@ class Actions:
             for url in self._settings.urls:
                 why = why.replace(url, "<URL>")
             return Event("problem", alert.status, f"{alert.trigger}: failed to {what}: {why}")
-        return Event("action", alert.status, f"{alert.trigger}: did {what}")
+        return Event("action", alert.status, f"{alert.trigger}: {channel.describe(alert, done=True)}")
 
     def _work(self, channel: Channel) -> None:
         while True:

@@ -35,7 +35,8 @@ def import_extra(module: str, extra: str, flag: str) -> ModuleType:
 def headline(alert: Alert) -> str:
     status = alert.status
     if alert.trigger == status.state:
-        return plain(f"{status.run.name} is {status.state} at step {counted(status.step)}.")
+        stop = f" Its last verdict was a stop: {status.forecast.verdict}." if status.forecast.stop else ""
+        return plain(f"{status.run.name} is {status.state} at step {counted(status.step)}.{stop}")
     return stop_message(status)
 
 
@@ -46,8 +47,8 @@ class Command:
         self._command, self._timeout_seconds = command, timeout_seconds
         self._running: set[subprocess.Popen[bytes]] = set()
 
-    def describe(self, alert: Alert) -> str:
-        return "run the --exec command"
+    def describe(self, alert: Alert, done: bool = False) -> str:
+        return f"{'ran' if done else 'run'} the --exec command"
 
     @staticmethod
     def _environment(alert: Alert) -> dict[str, str]:
@@ -99,8 +100,8 @@ class StopFile:
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def describe(self, alert: Alert) -> str:
-        return f"write {os.path.join(alert.status.run.folder, self._name)}"
+    def describe(self, alert: Alert, done: bool = False) -> str:
+        return f"{'wrote' if done else 'write'} {os.path.join(alert.status.run.folder, self._name)}"
 
     def fire(self, alert: Alert) -> None:
         status = alert.status
@@ -108,7 +109,7 @@ class StopFile:
         if status.run.shares_folder:
             raise ActionError("several runs share that folder, and the file could stop the wrong one")
         if os.path.lexists(path):
-            raise ActionError("it is already there, and was left as it is")
+            raise ActionError("it is already there, so the job may not be looking for it")
         content = {"step": counted(status.step), "verdict": alert.trigger, "reason": status.forecast.reason}
         descriptor, draft = tempfile.mkstemp(prefix=".aitkenwatch-", dir=status.run.folder)
         try:
@@ -140,8 +141,8 @@ class Notification:
         if not (self._service.add(url) or self._service.add(webhook)):
             raise ActionError(f"--notify URL number {number} is not one that Apprise understands")
 
-    def describe(self, alert: Alert) -> str:
-        return f"notify URL number {self._number}"
+    def describe(self, alert: Alert, done: bool = False) -> str:
+        return f"{'notified' if done else 'notify'} URL number {self._number}"
 
     def fire(self, alert: Alert) -> None:
         # A run named @everyone or <!channel> must not page a whole chat.

@@ -24,11 +24,11 @@ def _amount(change: float, level: float) -> str:
 
 def _context(question: Question, outlook: Outlook) -> str:
     notes, schedule = [], outlook.situation.schedule
+    if question.total_steps == outlook.situation.stages.curve.step[-1]:
+        return " (had it gone on past its plan)"
     if schedule is not None and schedule.shape in _SHAPES:
         notes.append(f"{_SHAPES[schedule.shape]}, {schedule.rate:.0%} of peak rate")
-    if question.total_steps == outlook.situation.stages.curve.step[-1]:
-        notes.append("had it gone on past its plan")
-    elif not outlook.situation.planned and not outlook.limit_known:
+    if not outlook.situation.planned and not outlook.limit_known:
         notes.append("no plan known")
     if used := outlook.history_used:
         notes.append(f"helped by {used} finished run{'s' * (used > 1)}")
@@ -75,7 +75,7 @@ def _claim(question: Question, outlook: Outlook, result: Forecast) -> str:
             furthest = turn(min(hoped, float(outlook.ending[0]), best))
             return f"Even the hopeful end, {furthest:.4g} {by}, misses the target of {target:.4g}"
         case Verdict.DIVERGED:
-            return f"Training loss is {worse}, and no recovery is forecast"
+            return f"{'Validation' if question.validation else 'Training'} loss is {worse}, and no recovery is forecast"
         case Verdict.OVERFITTING:
             return f"Validation is {worse} while training loss falls, and is not forecast to beat it"
         case Verdict.CONVERGED if result.trend is Trend.WORSENING or hoped >= best:

@@ -14,7 +14,7 @@ from aitkenwatch.engine.result import Trend, Verdict
 from aitkenwatch.engine.stages import MIN_POINTS, Stages, median, part_means, stages_of
 
 # Tuned on real curves, by cross-validation.
-HOPEFUL_WITH_PLAN, HOPEFUL_WITHOUT_PLAN, HOPEFUL_BY_DEFAULT = 0.115, 0.085, 0.055
+HOPEFUL_WITH_PLAN, HOPEFUL_WITHOUT_PLAN, HOPEFUL_BY_DEFAULT = 0.14, 0.11, 0.055
 """The quantile of the best level to come that counts as the hopeful end. The automatic tolerance is the strictest."""
 HOPEFUL_ONCE_STOPPED = 0.22
 """A stop that was due stands until even this quantile regains the tolerance, so that it does not flicker."""
@@ -22,6 +22,8 @@ CUTS = (1.0, 0.985, 0.97, 0.94, 0.91, 0.87, 0.83)
 AGREEING_CUTS = 3
 FAR_ABOVE = 0.25
 """A training loss this share above its best, with no recovery forecast, has diverged."""
+FROZEN = 0.001
+"""A smooth log that has gained less than this share is not learning, however steadily it creeps."""
 LASTING_NAN = 3
 
 
@@ -73,7 +75,8 @@ def trend_of(outlook: Outlook) -> Trend:
     first, last = stages.grid[:32].mean(), stages.grid[-64:].mean()
     wobble = 3 * stages.noise / math.sqrt(max(len(stages.calm) / 8, 1))
     learned = first - last > max(0.01, wobble) or outlook.start - outlook.current > 0.2 * abs(outlook.start)
-    return Trend.ORDINARY if learned or outlook.smooth or len(stages.calm) < 20 else Trend.STUCK
+    learned |= outlook.smooth and (outlook.limit_known or first - last > FROZEN)
+    return Trend.ORDINARY if learned or len(stages.calm) < 20 else Trend.STUCK
 
 
 def decay_pending(question: Question, outlook: Outlook) -> bool:
@@ -131,12 +134,19 @@ def _unreachable(target: float, outlook: Outlook) -> bool:
     return bool(bounded and min(hoped, outlook.situation.best) > target)
 
 
-def _diverged(question: Question, outlook: Outlook) -> bool:
-    if question.validation or question.orientation.rises or not _above_best(outlook):
-        return False
+def _far(outlook: Outlook) -> float:
     best = outlook.situation.best
-    far = max(FAR_ABOVE * abs(best), 0.1 * (outlook.start - best))
-    return outlook.current - best > far and outlook.best_ahead[0] - best > 0.2 * far
+    return max(FAR_ABOVE * abs(best), 0.1 * (outlook.start - best))
+
+
+def _blown_up(question: Question, outlook: Outlook) -> bool:
+    excess = outlook.current - outlook.situation.best
+    return not question.orientation.rises and excess > _far(outlook) and _above_best(outlook)
+
+
+def _diverged(question: Question, outlook: Outlook) -> bool:
+    hopeless = outlook.best_ahead[0] - outlook.situation.best > 0.2 * _far(outlook)
+    return hopeless and not question.validation and _blown_up(question, outlook)
 
 
 def _stop_at_one_cut(question: Question, outlook: Outlook, stopped: bool = False) -> Verdict | None:
@@ -151,7 +161,7 @@ def _stop_at_one_cut(question: Question, outlook: Outlook, stopped: bool = False
         if question.validation and _above_best(outlook) and _falling(outlook.train):
             return Verdict.OVERFITTING
         if not (unseen_decay or (question.tolerance.auto and decay_pending(question, outlook))):
-            return Verdict.CONVERGED
+            return Verdict.DIVERGED if _blown_up(question, outlook) else Verdict.CONVERGED
     if question.target is not None and not unseen_decay and _unreachable(question.target, outlook):
         return Verdict.TARGET_UNREACHABLE
     return None

@@ -8,7 +8,8 @@ from rich.text import Text
 
 from aitkenwatch.monitor import RunStatus
 from aitkenwatch.monitor.race import Placing
-from aitkenwatch.views.rows import COLUMNS, STANDING_MARKS, badge_of, shared_ends, shortened
+from aitkenwatch.views.names import Abbreviator, shortened
+from aitkenwatch.views.rows import COLUMNS, STANDING_MARKS, badge_of
 from aitkenwatch.views.words import plain
 
 STILL_SECONDS = 3.0
@@ -30,7 +31,7 @@ class RunTable:
         self.cursor = self._top = 0
         self._all: list[RunStatus] = []
         self._touched = -STILL_SECONDS
-        self._shared, self._longest = (0, 0), 0
+        self._abbreviated, self._longest = Abbreviator(), 0
         self._has_limit, self._longest_metric = False, 0
         self._widths: dict[str, int] = {}
         self.page = 1
@@ -44,7 +45,7 @@ class RunTable:
         self._all = [runs[status.key] for status in self._all] if same_runs else list(runs.values())
         if not same_runs:
             names = [plain(status.run.name) for status in self._all]
-            self._shared, self._longest = shared_ends(names), max(map(len, names), default=0)
+            self._abbreviated, self._longest = Abbreviator(names), max(map(len, names), default=0)
         self._longest_metric = max((len(status.metric or "") for status in self._all), default=0)
         self._has_limit = any(status.forecast.limit for status in self._all)
         self.arrange(not same_runs or monotonic() - self._touched > STILL_SECONDS)
@@ -110,7 +111,7 @@ class RunTable:
         text = COLUMNS[column].cell(status, width)
         if column == "metric" and len(text) > width:
             text = text.replace("validation", "val").replace("epoch_", "").replace(" (sum)", "")
-        return set_cell_size(shortened(text, width, self._shared if column == "name" else (0, 0)), width)
+        return set_cell_size((self._abbreviated if column == "name" else shortened)(text, width), width)
 
     def _header(self) -> Text:
         titles = []

@@ -14,7 +14,8 @@ from aitkenwatch.tui.keys import footer_keys
 from aitkenwatch.tui.run_table import RunTable
 from aitkenwatch.tui.what_if import described
 from aitkenwatch.views.chart import Chart, ChartView, draw, legend, reading_at
-from aitkenwatch.views.rows import badge_of, shortened
+from aitkenwatch.views.names import shortened
+from aitkenwatch.views.rows import badge_of
 from aitkenwatch.views.run_chart import chart_of
 from aitkenwatch.views.summary import census, facts_about, race_summary, stop_message
 from aitkenwatch.views.trust import estimator_table, track_record, trust_charts

@@ -17,6 +17,8 @@ LABEL_WIDTH = 8
 _MOST_POINTS = 100_000
 _EARLY_SHARE = 0.08
 """The first large losses are left out of the vertical range."""
+_FURTHEST_AHEAD = 4
+"""In lengths of the log. A plan further off would squeeze the curve into a few columns; log steps show it all."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,9 @@ class ChartView:
 
 def step_axis(chart: Chart, view: ChartView) -> Axis:
     first = min(float(line.step[0]) for line in chart.lines)
-    last = max(chart.last_step or -math.inf, *(float(line.step[-1]) for line in chart.lines))
+    seen = max(float(line.step[-1]) for line in chart.lines)
+    furthest = math.inf if view.log_x or seen == first else seen + _FURTHEST_AHEAD * (seen - first)
+    last = max(min(chart.last_step or -math.inf, furthest), seen)
     if view.log_x and last > 0:
         first = min(
             float(line.step[min(int(line.step.searchsorted(0, "right")), len(line.step) - 1)]) for line in chart.lines
@@ -205,6 +209,9 @@ def draw(chart: Chart, view: ChartView, width: int, height: int) -> list[Text]:
             column = min(int(x.share(step) * canvas.width), canvas.width - 1)
             canvas.upright(column, "┊", "dim")
             labels += [(-1, [column + 1, column - len(label)], label, "dim")]
+        elif step > x.high and not view.zoom:
+            beyond = f"{label} {count(step)} →"
+            labels += [(-1, [canvas.width - len(beyond)], beyond, "dim")]
     if view.cursor is not None:
         canvas.upright(min(int(x.share(view.cursor) * canvas.width), canvas.width - 1), "│", "bold")
     canvas.span(y.share(columns[0][0]), y.share(columns[0][2]), f"dim {chart.lines[0].style}", ".", sparse=True)

@@ -1,9 +1,8 @@
 """A run as a row of a table: its cells, its badge and its place in the order."""
 
 import math
-import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -139,26 +138,3 @@ COLUMNS = {
     "shape": Column("SO FAR", _shape, attention_order),
     "verdict": Column("VERDICT", lambda it, _: badge_of(it).text, attention_order),
 }
-
-
-def shared_ends(names: Iterable[str]) -> tuple[int, int]:
-    """How many characters at the start and at the end all names share, up to a separator."""
-    names = list(names)
-    if len(names) < 2:
-        return 0, 0
-    ends = os.path.commonprefix(names), os.path.commonprefix([name[::-1] for name in names])
-    start, end = (len(re.sub(r"[^/_ ,-]*$", "", shared)) for shared in ends)
-    return (start, end) if start + end < min(map(len, names)) else (start * (start < min(map(len, names))), 0)
-
-
-def shortened(name: str, room: int, shared: tuple[int, int] = (0, 0)) -> str:
-    """Drop first what all names share, then the middle: names usually differ near their ends."""
-    start, end = shared
-    if len(name) > room and end > 1:
-        name = name[:-end] + "…"
-    if len(name) > room and start > 1:
-        name = "…" + name[start:]
-    if len(name) > room:
-        head = max(room - 1, 0) // 3
-        name = name[:head] + "…" + name[len(name) - (room - head - 1) :]
-    return name

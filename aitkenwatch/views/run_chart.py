@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from aitkenwatch.engine import Trend, Verdict
 from aitkenwatch.monitor import RunStatus, State
 from aitkenwatch.views.chart import Chart, Level, Line
-from aitkenwatch.views.rows import shortened
+from aitkenwatch.views.names import shortened
 from aitkenwatch.views.words import plain
 
 OVERLAY_INKS = (("yellow", "o"), ("green", "x"), ("red", "#"), ("blue", "%"))

@@ -9,7 +9,8 @@ from itertools import islice
 from aitkenwatch.engine.reasons import whole
 from aitkenwatch.monitor import RunStatus, Standing, State
 from aitkenwatch.monitor.race import Placing
-from aitkenwatch.views.rows import COLUMNS, shared_ends, shortened
+from aitkenwatch.views.names import Abbreviator
+from aitkenwatch.views.rows import COLUMNS
 from aitkenwatch.views.words import duration, interval, number, plain, plural
 
 
@@ -32,7 +33,7 @@ def race_summary(
         return ""
     placing = placings[placings[near].leader if near and near in placings else leaders.most_common(1)[0][0]]
     name, step = plain(statuses[placing.leader].run.name), whole(placing.step)
-    name = shortened(name, max(room - 55, 14), shared_ends(plain(it.run.name) for it in islice(statuses.values(), 50)))
+    name = Abbreviator(plain(it.run.name) for it in islice(statuses.values(), 50))(name, max(room - 55, 14))
     behind = sum(it.leader == placing.leader and it.standing is Standing.BEHIND for it in placings.values())
     rest = f" × {behind:,} cannot catch it." if behind else ""
     lead = f"★ {name} is the {'best' if statuses[placing.leader].state.over else 'likely winner'} at step {step}."

@@ -1,0 +1,51 @@
+"""Long names in little room: they lose what they have in common before what tells them apart."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from os.path import commonprefix
+
+_WORD = re.compile(r"([^\W\d_]+)")
+
+
+def shortened(text: str, room: int) -> str:
+    """Without its middle: names usually differ near their ends."""
+    if len(text) <= room:
+        return text
+    head = max(room - 1, 0) // 3
+    return text[:head] + "…" + text[len(text) - (room - head - 1) :]
+
+
+def _shared_ends(names: list[str]) -> tuple[int, int]:
+    """How many characters at the start and at the end all names share, up to a separator."""
+    if len(names) < 2:
+        return 0, 0
+    ends = commonprefix(names), commonprefix([name[::-1] for name in names])
+    start, end = (len(re.sub(r"[^/_ ,-]*$", "", shared)) for shared in ends)
+    return (start, end) if start + end < min(map(len, names)) else (start * (start < min(map(len, names))), 0)
+
+
+class Abbreviator:
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        names = list(names)
+        self._start, self._end = _shared_ends(names)
+        words = sorted(set(_WORD.findall("\n".join(names))))
+        self._telling = dict.fromkeys(words, 1)
+        """How many letters tell a word from all the others."""
+        for pair in pairwise(words):
+            for word in pair:
+                self._telling[word] = max(self._telling[word], len(commonprefix(pair)) + 1)
+
+    def __call__(self, name: str, room: int) -> str:
+        """Drop the ends that all names share, then the spare letters of the longest words, and last the middle."""
+        if len(name) > room and self._end > 1:
+            name = name[: -self._end] + "…"
+        if len(name) > room and self._start > 1:
+            name = "…" + name[self._start :]
+        parts = _WORD.split(name)
+        least = {at: self._telling.get(parts[at], 1) for at in range(1, len(parts), 2)}
+        for _ in range(len(name) - room):
+            if spare := [at for at, length in least.items() if len(parts[at]) > length]:
+                longest = max(spare, key=lambda at: len(parts[at]))
+                parts[longest] = parts[longest][:-1]
+        return shortened("".join(parts), room)

@@ -119,7 +119,7 @@ def _listed(ui, runs):
     ui.type("g")
     for _ in range(runs // 10 + 2):
         ui.watch(0.3)
-        rows |= {name: (step, now) for name, step, now in re.findall(r"(run\S+) +loss +(\S+)/\S+ +(\S+)", ui.text)}
+        rows |= {name: (step, now) for name, step, now in re.findall(r"(run\S+) +loss +([^\s/]+)\S* +(\S+)", ui.text)}
         ui.type("\x1b[6~")
     return rows
 

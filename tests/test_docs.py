@@ -24,6 +24,13 @@ EXAMPLES = sorted(
         if line.startswith("aitkenwatch ")
     }
 )
+# The unusual logs that the examples name: a header, and the shape of a row.
+NAMED_LOGS = {
+    "runs/translation/metrics.csv": ("step,loss,val/bleu\n", "{step},{loss},{score}\n"),
+    "results.txt": ("", "{step} 0 0 0 0 {loss}\n"),
+    "log.csv": ("tokens,loss\n", "{step}000,{loss}\n"),
+    "job.out": ("", "@{step} J={loss}\n"),
+}
 
 
 def anchors(page):
@@ -49,6 +56,10 @@ def test_a_command_runs(example, tmp_path):
         return
     shutil.copytree(ROOT / "sample_logs", tmp_path / "runs")
     (tmp_path / "sample_logs").symlink_to("runs")
+    for name, (header, row) in NAMED_LOGS.items():
+        rows = (row.format(step=step, loss=1 + 1 / step, score=40 - 30 / step) for step in range(1, 40))
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(header + "".join(rows))
     done = cli(*arguments, cwd=tmp_path)
     assert (done.returncode, bool(done.stdout)) == (0, True), done.stderr
 

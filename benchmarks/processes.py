@@ -5,33 +5,37 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import NamedTuple
 
 import tensorboard_data_server
 
 AITKENWATCH = [sys.executable, "-m", "aitkenwatch"]
-
-
-class Cost(NamedTuple):
-    cpu_seconds: float
-    peak_mib: float
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _reaped(process):
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return usage.ru_utime + usage.ru_stime
 
 
-def cost_of(*command):
+def seconds_of(*command):
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    cost = _reaped(process)
+    seconds = _reaped(process)
     if process.returncode:
         raise RuntimeError(f"{command} exited with {process.returncode}")
-    return cost
+    return seconds
 
 
-def rust_load(folder):
+def peak_mib_of(*command):
+    """Through a small go-between, since a child's peak starts from its parent's."""
+    return int(subprocess.check_output([sys.executable, "-c", _PEAK, *command])) / 1024
+
+
+def rust_load_seconds(folder):
     """One load cycle on the server's defaults, which skip checksums and keep 1,000 points of each series."""
     command = [tensorboard_data_server.server_binary(), f"--logdir={folder}", "--host=127.0.0.1", "--port=0"]
     command += ["--reload=once", "--die-after-stdin", "--verbose", "--no-checksum"]

@@ -9,10 +9,11 @@ from statistics import median
 import numpy as np
 
 from aitkenwatch import forecast
-from benchmarks.processes import AITKENWATCH, cost_of, rust_load
+from benchmarks.processes import AITKENWATCH, peak_mib_of, rust_load_seconds, seconds_of
 from benchmarks.workloads import curve
 
-REPEATS = 5
+REPEATS = 7
+REPORT = (*AITKENWATCH, "report", "--json")
 LOAD = """
 import sys, time, numpy
 from aitkenwatch import load
@@ -32,35 +33,31 @@ def _load_seconds(folder):
     return float(subprocess.check_output([sys.executable, "-c", LOAD, folder]))
 
 
-def _rust_seconds(folder):
-    return rust_load(folder).cpu_seconds
-
-
-def _report(folder):
-    return cost_of(*AITKENWATCH, "report", "--json", folder)
+def _report_seconds(folder):
+    return seconds_of(*REPORT, folder)
 
 
 def load(logs):
     for name in ("scalars", "tensors", "sweep", "wide", "grouped", "images", "histos", "tiny"):
         yield (
             f"load {name}, Rust loader",
-            _beside(partial(_load_seconds, logs(name)), partial(_rust_seconds, logs(name))),
+            _beside(partial(_load_seconds, logs(name)), partial(rust_load_seconds, logs(name))),
         )
 
 
 def report(logs):
     sweep, table = logs("sweep"), next(logs("csv").rglob("*.csv"))
-    pandas = partial(cost_of, sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", table)
-    yield "report csv, pandas", _beside(lambda: _report(table).cpu_seconds, lambda: pandas().cpu_seconds)
-    yield "report sweep, Rust loader", _beside(lambda: _report(sweep).cpu_seconds, partial(_rust_seconds, sweep))
+    pandas = partial(seconds_of, sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", table)
+    yield "report csv, pandas", _beside(partial(_report_seconds, table), pandas)
+    yield "report sweep, Rust loader", _beside(partial(_report_seconds, sweep), partial(rust_load_seconds, sweep))
     for name in ("json-lines", "console", "trainer-state", "mlflow-files", "mlflow-sqlite", "wandb"):
-        yield f"report {name}", f"{median(_report(logs(name)).cpu_seconds for _ in range(3)):.2f} s"
+        yield f"report {name}", f"{median(_report_seconds(logs(name)) for _ in range(3)):.2f} s"
 
 
 def scale(logs):
     for name in ("scalars", "scalars-x10", "sweep", "sweep-x10", "images", "images-x10"):
-        cost = min(_report(logs(name)) for _ in range(3))
-        yield f"report {name}", f"{cost.cpu_seconds:.2f} s, {cost.peak_mib:.0f} MiB"
+        seconds = median(_report_seconds(logs(name)) for _ in range(3))
+        yield f"report {name}", f"{seconds:.2f} s, {peak_mib_of(*REPORT, logs(name)):.0f} MiB"
 
 
 def forecasting(_):

@@ -4,6 +4,7 @@ python -m benchmarks.run build/bench [GROUP ...]
 """
 
 import argparse
+import os
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +26,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.groups) - GROUPS.keys():
         parser.error(f"no such group: {', '.join(sorted(unknown))}")
+    # For a while after numpy's import its idle BLAS threads spin, which would be billed to us and to pandas.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     for name in options.groups or GROUPS:
         for measure, figure in GROUPS[name](partial(workload, options.folder)):
             print(f"{measure:<44} {figure}", flush=True)

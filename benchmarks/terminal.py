@@ -55,8 +55,9 @@ class Terminal:
     def until(self, shown, seconds=60):
         """When the screen's text first satisfied `shown`."""
         when = time.perf_counter()
+        deadline = when + seconds
         while not shown(self.text):
-            if (when := self.receive(seconds)) is None:
+            if (when := self.receive(deadline - when)) is None:
                 raise TimeoutError(self.text)
         return when
 

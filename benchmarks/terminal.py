@@ -30,7 +30,8 @@ class Terminal:
         return self
 
     def __exit__(self, *_):
-        self.process.terminate()
+        # Asked politely, it would wait to restore a terminal that is no longer being read.
+        self.process.kill()
         self.process.wait()
         os.close(self._master)
 

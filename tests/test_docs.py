@@ -75,14 +75,15 @@ def test_the_loop_that_forecasts_stops_itself():
 
 
 def test_the_batch_script_lets_the_job_end_by_itself(tmp_path):
-    job = ["aitkenwatch", "train", "xor", "--epochs", "1000000000", "--out", "run"]
+    job = ["aitkenwatch", "train", "xor", "--epochs", "100000000", "--out", "run"]
     path = f"{Path(sys.executable).parent}:{environment()['PATH']}"
     with subprocess.Popen(
         ["bash", ROOT / "docs/recipes/job.sbatch", "run", *job],
         cwd=tmp_path, env=environment(PATH=path), stdout=subprocess.PIPE, text=True,
     ) as script:  # fmt: skip
-        assert '"event": "found"' in script.stdout.readline()
+        first_event = script.stdout.readline()
         script.send_signal(signal.SIGUSR1)
+        assert '"event": "found"' in first_event
         eventually(lambda: script.poll() is not None)
         assert "Stopped by the STOP file" in script.stdout.read()
     assert script.returncode == 0

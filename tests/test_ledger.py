@@ -62,3 +62,10 @@ def test_silence_and_finishing_are_events(tmp_path, monkeypatch):
     watch.log_more([2.7] * 4)
     assert watch.alerts == ["silent", "running", "finished"]
     assert watch.events.count("state") == 3
+
+
+def test_a_log_that_has_only_just_been_opened_is_no_problem(tmp_path):
+    watch = Watch(tmp_path, [])
+    assert watch.tracker.snapshot.problems
+    watch.log_more([3.0, 2.0])
+    assert watch.events == ["found"]

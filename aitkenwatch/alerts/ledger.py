@@ -118,7 +118,7 @@ class Ledger:
             if status is not self._seen.runs.get(key):
                 self._follow(status, events, alerts)
         known: set[Problem] = set(self._seen.problems)
-        events += [Event("problem", None, str(problem)) for problem in snapshot.problems if problem not in known]
+        events += [Event("problem", None, str(it)) for it in snapshot.problems if it.is_fault and it not in known]
         if len(self._memories) > len(snapshot.runs):
             now = time.monotonic()
             for key in self._memories.keys() - snapshot.runs.keys():

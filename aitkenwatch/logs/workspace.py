@@ -27,11 +27,17 @@ LIVE_SECONDS = 600.0
 """A file written this recently is reopened at each poll, which NFS needs in order to show new bytes."""
 _TELLING_POINTS = 12
 """Grouping looks at no more of a series than this."""
+_NO_VALUES = "has no values yet"
 
 
 class Problem(NamedTuple):
     path: str
     message: str
+
+    @property
+    def is_fault(self) -> bool:
+        """Every job's log is empty at first: that explains an empty screen, but is no news."""
+        return self.message != _NO_VALUES
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}"
@@ -129,7 +135,7 @@ class Workspace:
     def _why_no_run(tail: Tail) -> str:
         if names := sorted({name for name, _ in tail.reader.log.tracks}):
             return f"has no loss among its series ({', '.join(names[:8])}); name one with --metric"
-        return tail.reader.why_empty() or "has no values yet"
+        return tail.reader.why_empty() or _NO_VALUES
 
     def check(self, hints: set[str] | None = None) -> None:
         """Look at the given files and folders, or at all of them."""

@@ -1,5 +1,6 @@
 import errno
 import threading
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -21,9 +22,9 @@ def statuses(path, **settings):
 
 
 @contextmanager
-def watching(folder, **settings):
+def watching(folder, on_turn=lambda fresh: None, **settings):
     monitor = Monitor([str(folder)], Settings(**settings))
-    thread = threading.Thread(target=monitor.run, args=(lambda fresh: None,))
+    thread = threading.Thread(target=monitor.run, args=(on_turn,))
     thread.start()
     try:
         eventually(lambda: not monitor.tracker.snapshot.loading)
@@ -42,6 +43,20 @@ def follows_changes(folder, runs):
     assert run_document(runs()["deep/new"])["final"] == run_document(statuses(folder)["deep/new"])["final"]
     log.unlink()
     eventually(lambda: "deep/new" not in runs())
+
+
+def test_a_monitor_that_has_had_to_rest_goes_back_to_sleep(tmp_path, monkeypatch):
+    monkeypatch.setattr("aitkenwatch.monitor.live.BURST_SECONDS", 0)
+    write_csv(tmp_path / "run/log.csv", loss=power_law(50))
+    turns = []
+
+    def stays_still():
+        before = len(turns)
+        time.sleep(1)
+        return len(turns) == before
+
+    with watching(tmp_path, turns.append, poll_seconds=DAY):
+        assert eventually(stays_still, seconds=20)
 
 
 def test_file_events_alone_bring_changes(tmp_path):

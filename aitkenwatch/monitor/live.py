@@ -22,6 +22,8 @@ WORKING_SHARE = 0.025
 """Shares of a core. Past these, polls and updates come less often."""
 BURST_SECONDS = 0.1
 LONGEST_REST_SECONDS = 5.0
+FOCUS_SECONDS = 0.2
+"""How often the run in focus is read during a rest. Each reading costs a redraw."""
 SLICE_SECONDS = 0.08
 MOST_WATCHED_FOLDERS = 16
 
@@ -36,7 +38,7 @@ class Monitor:
         self._woken = threading.Event()
         self._stopped = False
         self._notifications: Notifications | None = None
-        self._next_poll = 0.0
+        self._next_poll = self._next_look = 0.0
 
     def wake(self) -> None:
         self._woken.set()
@@ -75,12 +77,13 @@ class Monitor:
             stretched = max(POLL_SECONDS, stretched / 10)
         self._next_poll = time.monotonic() + (self.tracker.settings.poll_seconds or stretched)
 
-    def _look(self, resting: bool) -> tuple[bool, float]:
-        """Look for changes. Returns whether everything was polled, and how long may pass before the next look."""
+    def _look(self, resting: bool) -> bool:
+        """Look for changes, and say whether everything was polled."""
         workspace, notifications = self.tracker.workspace, self._notifications
         if resting:
             workspace.check(set(workspace.files_of(self.focus or "")))
-            return False, 0.0
+            return False
+        self._woken.clear()
         hints, growing = notifications.take() if notifications else set(), self._growing_files()
         polled = time.monotonic() >= self._next_poll
         if polled:
@@ -88,7 +91,8 @@ class Monitor:
         else:
             workspace.check(hints | growing)
         quick = POLL_SECONDS if self._notifications and self._notifications.working else QUICK_POLL_SECONDS
-        return polled, min(self._next_poll - time.monotonic(), quick if growing else LONGEST_POLL_SECONDS)
+        self._next_look = min(self._next_poll, time.monotonic() + (quick if growing else LONGEST_POLL_SECONDS))
+        return polled
 
     def run(self, on_turn: Callable[[bool], None]) -> None:
         """Until stopped, call `on_turn` after each piece of work, with whether the snapshot is new."""
@@ -103,10 +107,9 @@ class Monitor:
     def _follow(self, on_turn: Callable[[bool], None]) -> None:
         rest_until = 0.0
         while not self._stopped:
-            self._woken.clear()
             began, cpu = time.monotonic(), time.thread_time()
             resting = began < rest_until
-            polled, wait = self._look(resting)
+            polled = self._look(resting)
             on_turn(self.tracker.advance(4 * SLICE_SECONDS, polled))
             while self.tracker.busy and not self._stopped:
                 on_turn(self.tracker.advance(4 * SLICE_SECONDS))
@@ -119,6 +122,7 @@ class Monitor:
                 # Events must not cut a rest short, and a storm of them must still be noticed.
                 if self._notifications is not None:
                     self._notifications.shelter()
-                time.sleep(min(rest, QUICK_POLL_SECONDS))
-            elif not resting:
-                self._woken.wait(max(wait, 0.0))
+                time.sleep(min(rest, FOCUS_SECONDS))
+            # The end of a rest is no reason to look: that look would earn another rest, and so on for ever.
+            if time.monotonic() >= rest_until and not self._stopped:
+                self._woken.wait(self._next_look - time.monotonic())

@@ -170,8 +170,11 @@ class Tail:
             before, self._offset = self._offset, self.reader.read(descriptor, self._offset, self.size)
             if self._offset == before:
                 break
-            if self._offset < self.size and time.monotonic() > deadline:
-                return False
+            if self._offset < self.size:
+                for track in self.reader.log.tracks.values():
+                    track.expect(self.size / self._offset)
+                if time.monotonic() > deadline:
+                    return False
         return True
 
     @property

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from aitkenwatch.logs import formats
 from aitkenwatch.logs.assembly import Splices, assemble
 from aitkenwatch.logs.checkpoints import Checkpoints
@@ -64,6 +66,11 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def _keep_scratch_memory() -> None:
+    """glibc keeps freed memory up to twice the largest block yet freed. Less, and each batch faults its own in anew."""
+    np.empty(8 * BATCH_BYTES, np.uint8)
+
+
 def _outline(tail: Tail) -> tuple[object, ...]:
     """All that grouping looks at: while this is unchanged, the file stays in its run."""
     return tuple(
@@ -76,6 +83,7 @@ class Workspace:
     """Call `check` to look for changes, then `advance` until `busy` is false."""
 
     def __init__(self, paths: Iterable[PathLike], options: ReadOptions, once: bool = False) -> None:
+        _keep_scratch_memory()
         self._typed = {os.path.abspath(path): os.path.normpath(path) for path in paths}
         self._options, self._once = options, once
         self._finder = Finder(list(self._typed), options)

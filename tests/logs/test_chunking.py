@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from aitkenwatch.logs import track
 from aitkenwatch.logs.formats import lines
 from aitkenwatch.logs.formats.tensorboard import event_file
 from tests.logs.test_frameworks import FIXTURES
@@ -28,6 +29,7 @@ def test_any_chunking_gives_the_same_series(tmp_path, monkeypatch, name, seed):
     assert whole[0]
     for module in (lines, event_file):
         monkeypatch.setattr(module, "BATCH_BYTES", rng.choice([5000, 1 << 20]))
+    monkeypatch.setattr(track, "_WORTH_MERGING", 1 + 50 * seed)
     write(path, b"")
     live, start = watch(tmp_path), 0
     for end in sorted({rng.randrange(8), *rng.sample(range(len(data)), rng.choice([2, 30])), len(data)}):

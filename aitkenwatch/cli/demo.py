@@ -11,13 +11,15 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
 
 from aitkenwatch.cli import watch
-from aitkenwatch.trainer.demo import SECONDS_PER_STAGE
+from aitkenwatch.trainer.demo import rounds
 
-UNWATCHED_SECONDS = 5.0
-"""With no terminal, the runs train at full speed for this long and then the report is printed."""
+UNWATCHED_STAGES = 250
+"""With no terminal, the runs train at full speed this far and then the report is printed."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,9 +30,11 @@ def run(options: argparse.Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="aitkenwatch-") as parent:
         os.mkdir(folder := os.path.join(parent, "demo"))
         options.paths = [folder]
-        pause = SECONDS_PER_STAGE if watch.has_terminal() else 0.0
-        command = [sys.executable, "-m", "aitkenwatch.trainer.demo", folder, str(pause)]
+        if not watch.has_terminal():
+            with closing(rounds(Path(folder))) as training:
+                list(islice(training, UNWATCHED_STAGES))
+                return watch.run(options)
+        command = [sys.executable, "-m", "aitkenwatch.trainer.demo", folder]
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True):
-            time.sleep(0 if pause else UNWATCHED_SECONDS)
             return watch.run(options)

@@ -2,7 +2,8 @@
 
 import select
 import sys
-from contextlib import ExitStack
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from aitkenwatch.trainer.logbook import Logbook
@@ -19,20 +20,25 @@ RUNS = {
 }
 
 
-def main(folder: Path, seconds_per_stage: float) -> None:
+def rounds(folder: Path) -> Generator[None, None, None]:
+    """Each round logs one more stage of every run."""
     with ExitStack() as books:
         runs = {
             books.enter_context(Logbook(folder / name, False, recipe.stages)): train(problem(), recipe, compiled=False)
             for name, (problem, recipe) in RUNS.items()
         }
-        while runs and not select.select([sys.stdin], [], [], seconds_per_stage)[0]:
+        while runs:
             for book, stages in list(runs.items()):
                 if not book.take_stop_file() and (stage := next(stages, None)):
                     book.write(stage)
                 else:
                     book.__exit__(None, None, None)
                     del runs[book]
+            yield
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), float(sys.argv[2]))
+    with closing(rounds(Path(sys.argv[1]))) as training:
+        for _ in training:
+            if select.select([sys.stdin], [], [], SECONDS_PER_STAGE)[0]:
+                break

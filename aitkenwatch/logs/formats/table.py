@@ -69,8 +69,6 @@ def numeric_columns(block: bytes, width: int, separator: str) -> tuple[list[Colu
     """
     if (separator != "," and b"," in block) or any(mark in block for mark in b'"[{tfn'):
         return None
-    if b"\r" in block and block.count(b"\r") != block.count(b"\r\n"):
-        return None
     text = np.frombuffer(bytearray(b"[" + block), np.uint8)
     ends = np.flatnonzero((text == ord(separator)) | (text == ord("\n")))
     marks = text[ends]
@@ -80,10 +78,11 @@ def numeric_columns(block: bytes, width: int, separator: str) -> tuple[list[Colu
     if np.count_nonzero(marks == ord("\n")) != count or (marks[width - 1 :: width] != ord("\n")).any():
         return None
     before = text[ends - 1]
+    returns = before[width - 1 :: width] == ord("\r")
+    if b"\r" in block and np.count_nonzero(text == ord("\r")) != np.count_nonzero(returns):
+        return None
     filled = (before >= ord("0")) & (before <= ord("9"))
-    filled[width - 1 :: width] |= (before[width - 1 :: width] == ord("\r")) & (
-        text[ends[width - 1 :: width] - 2] - ord("0") <= 9
-    )
+    filled[width - 1 :: width] |= returns & (text[ends[width - 1 :: width] - 2] - ord("0") <= 9)
     cells = np.flatnonzero(filled)
     if not len(cells):
         return None

@@ -36,6 +36,7 @@ def test_the_names_of_a_grid_stay_distinct():
     short = {Abbreviator(names)(name, 15) for name in names}
     assert (len(short), max(map(len, short))) == (len(names), 15)
     assert "r0.0003_w16_con" in short
+    assert [Abbreviator(names)(names[0], room) for room in (13, 11)] == ["r0.0003w16con", "r3e-4w16con"]
 
 
 @pytest.mark.parametrize("name", AWKWARD)

@@ -111,6 +111,7 @@ class RunTable:
         text = COLUMNS[column].cell(status, width)
         if column == "metric" and len(text) > width:
             text = text.replace("validation", "val").replace("epoch_", "").replace(" (sum)", "")
+            text = text.removeprefix("train_").removeprefix("train/") if len(text) > width else text
         return set_cell_size((self._abbreviated if column == "name" else shortened)(text, width), width)
 
     def _header(self) -> Text:

@@ -6,6 +6,8 @@ from itertools import pairwise
 from os.path import commonprefix
 
 _WORD = re.compile(r"([^\W\d_]+)")
+_SPARE_SEPARATOR = re.compile(r"(?<=\d)[_ ,-](?=[^\W\d_])")
+_SMALL_DECIMAL = re.compile(r"(?<![\d.])0\.(00+)([1-9])(?!\d)")
 
 
 def shortened(text: str, room: int) -> str:
@@ -37,7 +39,7 @@ class Abbreviator:
                 self._telling[word] = max(self._telling[word], len(commonprefix(pair)) + 1)
 
     def __call__(self, name: str, room: int) -> str:
-        """Drop the ends that all names share, then the spare letters of the longest words, and last the middle."""
+        """Drop the ends that all names share, then spare letters, separators and zeros, and last the middle."""
         if len(name) > room and self._end > 1:
             name = name[: -self._end] + "…"
         if len(name) > room and self._start > 1:
@@ -48,4 +50,9 @@ class Abbreviator:
             if spare := [at for at, length in least.items() if len(parts[at]) > length]:
                 longest = max(spare, key=lambda at: len(parts[at]))
                 parts[longest] = parts[longest][:-1]
-        return shortened("".join(parts), room)
+        name = "".join(parts)
+        if len(name) > room:
+            name = _SPARE_SEPARATOR.sub("", name)
+        if len(name) > room:
+            name = _SMALL_DECIMAL.sub(lambda found: f"{found[2]}e-{len(found[1]) + 1}", name)
+        return shortened(name, room)

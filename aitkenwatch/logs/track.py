@@ -52,8 +52,7 @@ class Track:
     def __init__(self) -> None:
         self._store = NO_POINTS
         self._stored = self.count = 0
-        # No list until it is needed: a sweep has tens of thousands of tracks, for the collector to walk.
-        self._pending: list[Points] | None = None
+        self._pending: list[Points] = []
         self.rising = True
 
     def append(self, points: Points, rising: bool | None = None) -> None:
@@ -63,16 +62,14 @@ class Track:
             if self.count:
                 last = self._pending[-1].step[-1] if self._pending else self._store.step[self._stored - 1]
                 self.rising &= bool(points.step[0] > last)
-        if self._pending:
+        if self.count:
             self._pending.append(points)
-        elif self.count:
-            self._pending = [points]
         else:
             self._store, self._stored = points, len(points.step)
         self.count += len(points.step)
 
-    def _merged(self, pending: list[Points], index: int, room: int) -> Floats | None:
-        column, parts = self._store[index], [points[index] for points in pending]
+    def _merged(self, index: int, room: int) -> Floats | None:
+        column, parts = self._store[index], [points[index] for points in self._pending]
         if column is None and all(part is None for part in parts):
             return None
         if column is None or len(column) < room:
@@ -80,25 +77,26 @@ class Track:
             grown[: self._stored] = np.nan if column is None else column[: self._stored]
             column = grown
         filled = [
-            np.full(len(it.step), np.nan) if part is None else part for it, part in zip(pending, parts, strict=True)
+            np.full(len(it.step), np.nan) if part is None else part
+            for it, part in zip(self._pending, parts, strict=True)
         ]
         np.concatenate(filled, out=column[self._stored : self.count])
         return column
 
-    def _merge(self, pending: list[Points], growth: float) -> None:
+    def _merge(self, growth: float) -> None:
         # All columns keep one length, even one that first appears now.
         room = len(self._store.step) if len(self._store.step) >= self.count else int(self.count * growth * _HEADROOM)
-        self._store = Points._make(self._merged(pending, index, room) for index in range(len(Points._fields)))
-        self._stored, self._pending = self.count, None
+        self._store = Points._make(self._merged(index, room) for index in range(len(Points._fields)))
+        self._stored, self._pending = self.count, []
 
     def expect(self, growth: float) -> None:
         """Make room to grow about this many times, so that a long log is not held twice: in batches, then whole."""
-        if self._pending and self.count - self._stored >= _WORTH_MERGING:
-            self._merge(self._pending, min(growth, _MOST_GROWTH))
+        if self.count - self._stored >= _WORTH_MERGING:
+            self._merge(min(growth, _MOST_GROWTH))
 
     def points(self) -> Points:
         if self._pending:
-            self._merge(self._pending, 1.0)
+            self._merge(1.0)
         return self._store if len(self._store.step) == self.count else self._store.take(slice(self.count))
 
     def head(self, count: int) -> "Track":

@@ -1,4 +1,4 @@
-"""Every figure in docs/performance.md. It takes about 20 minutes and 7 GB of disk, and needs Linux.
+"""The tables in docs/performance.md. It takes about 20 minutes and 7 GB of disk, and needs Linux.
 
 python -m benchmarks.run build/bench [GROUP ...]
 """

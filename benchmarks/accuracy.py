@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aitkenwatch.engine.network import Parameters, using
+from aitkenwatch.engine.model.network import Parameters, using
 from benchmarks import score
 
 

@@ -19,7 +19,7 @@ from aitkenwatch.calibration.descent import descend, untrained
 from aitkenwatch.calibration.examples import Examples, draw_examples
 from aitkenwatch.calibration.kernel import fit_kernel, sibling_trials
 from aitkenwatch.calibration.simulator import Specimen, simulate
-from aitkenwatch.engine.network import PARAMETERS, Network, Parameters
+from aitkenwatch.engine.model.network import PARAMETERS, Network, Parameters
 
 FOLDS = 5
 SIMULATED_CHUNKS, CHUNK = 70, 10_000

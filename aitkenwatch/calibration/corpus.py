@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from aitkenwatch.calibration.simulator import Specimen, log_uniform
-from aitkenwatch.engine.curve import Curve
+from aitkenwatch.engine.curves.curve import Curve
 
 
 @dataclass(frozen=True)

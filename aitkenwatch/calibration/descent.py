@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from aitkenwatch.calibration.examples import Examples
-from aitkenwatch.engine.features import KNOTS
-from aitkenwatch.engine.network import BAND_OUTPUTS, BAND_QUANTILES, BEST_QUANTILES, Network, Singles
+from aitkenwatch.engine.model.features import KNOTS
+from aitkenwatch.engine.model.network import BAND_OUTPUTS, BAND_QUANTILES, BEST_QUANTILES, Network, Singles
 
 MODAL = 0.5
 """Tuned: misses far past this count less towards the middle curve, which draws it to the most likely outcome."""

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.calibration.simulator import Specimen, log_uniform
-from aitkenwatch.engine.features import Situation, situation_of
-from aitkenwatch.engine.network import Singles
-from aitkenwatch.engine.stages import MIN_POINTS, part_means, stages_of
-from aitkenwatch.engine.truth import true_heights
+from aitkenwatch.engine.curves.stages import MIN_POINTS, part_means, stages_of
+from aitkenwatch.engine.curves.truth import true_heights
+from aitkenwatch.engine.model.features import Situation, situation_of
+from aitkenwatch.engine.model.network import Singles
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from scipy.optimize import minimize
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.calibration.corpus import RealCurve
 from aitkenwatch.calibration.examples import situation_at
-from aitkenwatch.engine.history import Replay, correction, replay_of, replays_of
-from aitkenwatch.engine.network import Network, Parameters, predict, using
-from aitkenwatch.engine.orientation import Orientation
+from aitkenwatch.engine.curves.orientation import Orientation
+from aitkenwatch.engine.model.history import Replay, correction, replay_of, replays_of
+from aitkenwatch.engine.model.network import Network, Parameters, predict, using
 
 FIRST_GUESS = np.array([1.5, 2.5, 0.4, 0.07, 0.3, 0.3, 0.06, 0.4, 2.0, 1.2, 3.0, 0.2])
 """Tuned. It is also what is shipped when there are no real curves to fit on."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.curve import Curve
+from aitkenwatch.engine.curves.curve import Curve
 
 
 @dataclass(frozen=True)

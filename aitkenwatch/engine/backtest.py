@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from aitkenwatch import aitken
-from aitkenwatch.engine.curve import Curve
+from aitkenwatch.engine.curves.curve import Curve
+from aitkenwatch.engine.curves.stages import MIN_POINTS, PARTS, part_means
 from aitkenwatch.engine.result import Estimate, Forecast, Verdict
-from aitkenwatch.engine.stages import MIN_POINTS, PARTS, part_means
 
 CUTS = (0.2, 0.4, 0.6, 0.8)
 

@@ -8,15 +8,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aitkenwatch.engine import verdict as rules
-from aitkenwatch.engine.curve import Curve
-from aitkenwatch.engine.orientation import Orientation
-from aitkenwatch.engine.outlook import Outlook, Question, outlook_of
-from aitkenwatch.engine.reasons import reason_for, whole
+from aitkenwatch.engine.curves.curve import Curve
+from aitkenwatch.engine.curves.orientation import Orientation
+from aitkenwatch.engine.curves.schedule import SCHEDULES
+from aitkenwatch.engine.curves.stages import MIN_POINTS, median
+from aitkenwatch.engine.model.outlook import Outlook, Question, outlook_of
 from aitkenwatch.engine.result import Estimate, Forecast, Trend, Verdict
-from aitkenwatch.engine.schedule import SCHEDULES
-from aitkenwatch.engine.stages import MIN_POINTS, median
-from aitkenwatch.engine.tolerance import Tolerance
+from aitkenwatch.engine.stopping import verdict as rules
+from aitkenwatch.engine.stopping.reasons import reason_for, whole
+from aitkenwatch.engine.stopping.tolerance import Tolerance
 
 
 def _check(role: str, schedule: str | None, **numbers: float | None) -> None:

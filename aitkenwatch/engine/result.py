@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.orientation import Orientation
-from aitkenwatch.engine.projection import Projection
+from aitkenwatch.engine.curves.orientation import Orientation
+from aitkenwatch.engine.model.projection import Projection
 
 
 class Verdict(StrEnum):

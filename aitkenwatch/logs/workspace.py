@@ -13,16 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from aitkenwatch.logs import formats
-from aitkenwatch.logs.assembly import Splices, assemble
-from aitkenwatch.logs.checkpoints import Checkpoints
-from aitkenwatch.logs.configs import config_paths, read_configs, stamp_of
-from aitkenwatch.logs.discovery import Finder, require_existing
+from aitkenwatch.logs.config.configs import config_paths, read_configs, stamp_of
+from aitkenwatch.logs.files.checkpoints import Checkpoints
+from aitkenwatch.logs.files.discovery import Finder, require_existing
+from aitkenwatch.logs.files.tail import Tail
 from aitkenwatch.logs.formats.reader import BATCH_BYTES
-from aitkenwatch.logs.grouping import Group, group_logs, is_log
-from aitkenwatch.logs.options import ReadOptions
-from aitkenwatch.logs.run import Run
-from aitkenwatch.logs.tail import Tail
-from aitkenwatch.logs.track import Facts
+from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.run import Run
+from aitkenwatch.logs.model.track import Facts
+from aitkenwatch.logs.runs.assembly import Splices, assemble
+from aitkenwatch.logs.runs.grouping import Group, group_logs, is_log
 
 PathLike = str | os.PathLike[str]
 LIVE_SECONDS = 600.0

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from aitkenwatch.logs import Run, Series
-from aitkenwatch.logs.track import Floats
+from aitkenwatch.logs.model.track import Floats
 from aitkenwatch.monitor.status import State
 from aitkenwatch.monitor.subject import Subject
 

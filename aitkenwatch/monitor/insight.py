@@ -6,9 +6,9 @@ import numpy as np
 
 from aitkenwatch import aitken
 from aitkenwatch.engine import MIN_POINTS, Curve, Estimate
-from aitkenwatch.engine.clean import best_strided
-from aitkenwatch.engine.stages import part_means
-from aitkenwatch.logs.track import Floats
+from aitkenwatch.engine.curves.stages import part_means
+from aitkenwatch.engine.model.clean import best_strided
+from aitkenwatch.logs.model.track import Floats
 from aitkenwatch.monitor.status import RunStatus
 
 CUTS = 16

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from aitkenwatch.logs import ReadOptions, Workspace
-from aitkenwatch.logs.discovery import Finder
+from aitkenwatch.logs.files.discovery import Finder
 from aitkenwatch.logs.formats import Format, format_of
 
 MOST_BYTES = 64 << 20

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from aitkenwatch.engine import MIN_POINTS, Curve, Forecast, Verdict, forecast
-from aitkenwatch.engine.schedule import named_rate
+from aitkenwatch.engine.curves.schedule import named_rate
 from aitkenwatch.logs import Run, Series
-from aitkenwatch.logs.names import Kind, is_share, words
-from aitkenwatch.logs.track import Floats
+from aitkenwatch.logs.model.names import Kind, is_share, words
+from aitkenwatch.logs.model.track import Floats
 from aitkenwatch.monitor.settings import Settings
 
 FRESH_POINTS = 5

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from aitkenwatch.engine import Curve, Forecast, Verdict
 from aitkenwatch.logs import Run, Workspace
-from aitkenwatch.logs.names import Kind
+from aitkenwatch.logs.model.names import Kind
 from aitkenwatch.monitor.activity import Activity, reached_plan
 from aitkenwatch.monitor.history import History
 from aitkenwatch.monitor.settings import Settings

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from aitkenwatch.engine.reasons import whole
+from aitkenwatch.engine.stopping.reasons import whole
 from aitkenwatch.monitor import RunStatus, Standing, State
 from aitkenwatch.monitor.race import Placing
 from aitkenwatch.views.names import Abbreviator

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from rich.text import Text
 
-from aitkenwatch.engine.reasons import whole
+from aitkenwatch.engine.stopping.reasons import whole
 from aitkenwatch.monitor import RunStatus
 from aitkenwatch.monitor.insight import Insight
 from aitkenwatch.views.chart import Chart, Level, Line

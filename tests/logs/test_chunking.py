@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from aitkenwatch.logs import track
 from aitkenwatch.logs.formats import lines
 from aitkenwatch.logs.formats.tensorboard import event_file
+from aitkenwatch.logs.model import track
 from tests.logs.test_frameworks import FIXTURES
 from tests.logs.test_tables import SAME_AS_CLEAN
 from tests.logs.writers import FORMATS, contents, poll, watch, write

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from aitkenwatch.logs import LogError, load
-from aitkenwatch.logs.discovery import BARREN_SIBLINGS, CROWD
+from aitkenwatch.logs.files.discovery import BARREN_SIBLINGS, CROWD
 from tests.logs.writers import assert_current, events, poll, table, watch, write
 
 LOG = table(range(1, 20))

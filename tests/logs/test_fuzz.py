@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from tensorboard.compat.proto.event_pb2 import Event
 
+from aitkenwatch.logs.config.settings import facts_in
 from aitkenwatch.logs.formats.tensorboard.records import frame
-from aitkenwatch.logs.settings import facts_in
-from aitkenwatch.logs.track import Facts
+from aitkenwatch.logs.model.track import Facts
 from tests.fuzz import check_log
 from tests.logs.writers import events, points, read, scalar, wandb, watch, write
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from aitkenwatch.logs import load
-from aitkenwatch.logs.settings import facts_in
-from aitkenwatch.logs.track import Facts
+from aitkenwatch.logs.config.settings import facts_in
+from aitkenwatch.logs.model.track import Facts
 from tests.logs import writers
 from tests.logs.writers import assert_current, events, loss_at, points, poll, read, scalar, table, watch, write
 

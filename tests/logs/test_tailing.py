@@ -8,11 +8,12 @@ from contextlib import closing
 
 import pytest
 
-from aitkenwatch.logs import ReadOptions, Workspace, track
+from aitkenwatch.logs import ReadOptions, Workspace
 from aitkenwatch.logs.formats import json_lines as json_format
 from aitkenwatch.logs.formats import lines
 from aitkenwatch.logs.formats.tensorboard.records import masked_crc
-from aitkenwatch.logs.options import MAX_LINE_BYTES, MAX_RECORD_BYTES
+from aitkenwatch.logs.model import track
+from aitkenwatch.logs.model.options import MAX_LINE_BYTES, MAX_RECORD_BYTES
 from tests.logs import writers
 from tests.logs.writers import APPENDED, FORMATS, add_to_database, assert_current, contents, poll, watch, write
 

@@ -13,10 +13,10 @@ from tensorboard.summary.writer.record_writer import masked_crc32c
 from tensorboard.util.tensor_util import make_ndarray
 
 from aitkenwatch.logs import ReadOptions, load
+from aitkenwatch.logs.files.tail import Tail
 from aitkenwatch.logs.formats import TENSORBOARD
 from aitkenwatch.logs.formats.tensorboard import event_file
 from aitkenwatch.logs.formats.tensorboard.records import frame
-from aitkenwatch.logs.tail import Tail
 from tests.logs.writers import START, events, loss_at, points, scalar, why_not, write
 
 NAME = "events.out.tfevents.1"

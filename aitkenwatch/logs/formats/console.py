@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from aitkenwatch.logs.config.settings import facts_in
 from aitkenwatch.logs.formats.cells import unlocalised
 from aitkenwatch.logs.formats.console_line import fields_in, template_of
 from aitkenwatch.logs.formats.lines import LineParser
 from aitkenwatch.logs.formats.rows import Column, Columns, Rows, add_rows, column_of, plan_in
-from aitkenwatch.logs.names import axis_of, is_curve, role_of, words
-from aitkenwatch.logs.options import MAX_STEP, ReadOptions
-from aitkenwatch.logs.settings import facts_in
-from aitkenwatch.logs.track import Facts, Floats, Log
+from aitkenwatch.logs.model.names import axis_of, is_curve, role_of, words
+from aitkenwatch.logs.model.options import MAX_STEP, ReadOptions
+from aitkenwatch.logs.model.track import Facts, Floats, Log
 
 _DECORATION = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]|[\u2580-\u259f]++ *+")
 _WORTH_READING = re.compile(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from aitkenwatch.logs.names import Axis, Kind, axis_of, meaning_of, role_of, without_role, words
+from aitkenwatch.logs.model.names import Axis, Kind, axis_of, meaning_of, role_of, without_role, words
 
 NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+(?![\d.])|\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf)\b"
 STAMP = r"\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d"

@@ -9,9 +9,9 @@ import orjson
 
 from aitkenwatch.logs.formats.lines import LineParser, LineReader, split_after
 from aitkenwatch.logs.formats.rows import add_records
-from aitkenwatch.logs.names import is_curve
-from aitkenwatch.logs.options import MAX_JSON_BYTES, LogError, ReadOptions
-from aitkenwatch.logs.track import Log
+from aitkenwatch.logs.model.names import is_curve
+from aitkenwatch.logs.model.options import MAX_JSON_BYTES, LogError, ReadOptions
+from aitkenwatch.logs.model.track import Log
 
 GIVE_UP_ROWS = 1000
 """A file with no loss in this many lines is a data set."""

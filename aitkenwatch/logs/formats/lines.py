@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 
 from aitkenwatch.logs.formats.reader import BATCH_BYTES, Reader
-from aitkenwatch.logs.options import MAX_LINE_BYTES, LogError, ReadOptions
-from aitkenwatch.logs.track import Log
+from aitkenwatch.logs.model.options import MAX_LINE_BYTES, LogError, ReadOptions
+from aitkenwatch.logs.model.track import Log
 
 
 def split_after(block: bytes, lines: int) -> tuple[bytes, bytes]:

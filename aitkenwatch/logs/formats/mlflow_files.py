@@ -6,8 +6,8 @@ from aitkenwatch.logs.formats import MLFLOW_METRICS_FOLDER
 from aitkenwatch.logs.formats.cells import number_in
 from aitkenwatch.logs.formats.lines import LineParser
 from aitkenwatch.logs.formats.table import numeric_columns
-from aitkenwatch.logs.options import MAX_STEP
-from aitkenwatch.logs.track import Log, Points
+from aitkenwatch.logs.model.options import MAX_STEP
+from aitkenwatch.logs.model.track import Log, Points
 
 
 class MlflowMetric(LineParser):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from aitkenwatch.logs.config.settings import facts_of
 from aitkenwatch.logs.formats.reader import Reader
-from aitkenwatch.logs.options import LogError, ReadOptions
-from aitkenwatch.logs.settings import facts_of
-from aitkenwatch.logs.track import Log, Points, printable
+from aitkenwatch.logs.model.options import LogError, ReadOptions
+from aitkenwatch.logs.model.track import Log, Points, printable
 
 _BATCH_ROWS = 50_000
 """Each query holds a lock that makes the training job's writes wait, so queries are kept short."""

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from aitkenwatch.logs.options import ReadOptions
-from aitkenwatch.logs.track import Log
+from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.track import Log
 
 BATCH_BYTES = 1 << 20
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aitkenwatch.logs.formats.cells import is_missing, number_in, seconds_in
-from aitkenwatch.logs.names import Axis, Kind, axis_of, meaning_of, role_of, words
-from aitkenwatch.logs.options import MAX_SERIES, MAX_STEP, LogError
-from aitkenwatch.logs.track import Floats, Indices, Log, Points, Unit, printable
+from aitkenwatch.logs.model.names import Axis, Kind, axis_of, meaning_of, role_of, words
+from aitkenwatch.logs.model.options import MAX_SERIES, MAX_STEP, LogError
+from aitkenwatch.logs.model.track import Floats, Indices, Log, Points, Unit, printable
 
 _DEEPEST = 8
 """Objects nested deeper than this hold no metrics."""

@@ -13,9 +13,9 @@ import orjson
 from aitkenwatch.logs.formats.cells import MAY_BE_LOCALISED, is_missing, number_in, unlocalised
 from aitkenwatch.logs.formats.lines import LineParser
 from aitkenwatch.logs.formats.rows import Column, Rows, add_rows
-from aitkenwatch.logs.names import axis_of, is_curve, words
-from aitkenwatch.logs.options import MAX_LINE_BYTES, MAX_SERIES, LogError, ReadOptions
-from aitkenwatch.logs.track import Log
+from aitkenwatch.logs.model.names import axis_of, is_curve, words
+from aitkenwatch.logs.model.options import MAX_LINE_BYTES, MAX_SERIES, LogError, ReadOptions
+from aitkenwatch.logs.model.track import Log
 
 GIVE_UP_LINES = 50
 """A table with no header that names a loss in this many lines is a data set."""

@@ -7,9 +7,9 @@ from aitkenwatch.logs.formats.json_lines import JsonLines, parse_json
 from aitkenwatch.logs.formats.lines import LineParser, LineReader, split_after
 from aitkenwatch.logs.formats.mlflow_files import MlflowMetric
 from aitkenwatch.logs.formats.table import Table, header_in
-from aitkenwatch.logs.names import axis_of, is_curve
-from aitkenwatch.logs.options import ReadOptions
-from aitkenwatch.logs.track import Log
+from aitkenwatch.logs.model.names import axis_of, is_curve
+from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.track import Log
 
 DECIDING_LINES = 20
 GIVE_UP_LINES = 20_000

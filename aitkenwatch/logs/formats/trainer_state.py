@@ -4,8 +4,8 @@ from aitkenwatch.logs.formats.cells import number_in
 from aitkenwatch.logs.formats.json_lines import read_document
 from aitkenwatch.logs.formats.reader import Reader
 from aitkenwatch.logs.formats.rows import add_records
-from aitkenwatch.logs.options import MAX_STEP
-from aitkenwatch.logs.track import Facts, Log
+from aitkenwatch.logs.model.options import MAX_STEP
+from aitkenwatch.logs.model.track import Facts, Log
 
 
 class TrainerState(Reader):

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from aitkenwatch.logs.config.settings import facts_of
 from aitkenwatch.logs.formats.json_lines import parse_json
 from aitkenwatch.logs.formats.reader import BATCH_BYTES, Reader
 from aitkenwatch.logs.formats.rows import Column, Rows
 from aitkenwatch.logs.formats.schema import message_class
-from aitkenwatch.logs.names import axis_of
-from aitkenwatch.logs.options import MAX_RECORD_BYTES, LogError, ReadOptions
-from aitkenwatch.logs.settings import facts_of
+from aitkenwatch.logs.model.names import axis_of
+from aitkenwatch.logs.model.options import MAX_RECORD_BYTES, LogError, ReadOptions
 
 _BLOCK = 32768
 _FRAGMENT = struct.Struct("<IHB")

@@ -13,8 +13,8 @@ from aitkenwatch.logs.formats.tensorboard import records
 from aitkenwatch.logs.formats.tensorboard.events import facts_in_event, parse_event, scalars_in
 from aitkenwatch.logs.formats.tensorboard.layouts import Layouts, Scalars, times_and_steps
 from aitkenwatch.logs.formats.tensorboard.records import HEADER, OVERHEAD
-from aitkenwatch.logs.options import MAX_RECORD_BYTES, MAX_SERIES, LogError, ReadOptions
-from aitkenwatch.logs.track import Indices, Points
+from aitkenwatch.logs.model.options import MAX_RECORD_BYTES, MAX_SERIES, LogError, ReadOptions
+from aitkenwatch.logs.model.track import Indices, Points
 
 SMALLEST_BATCH = 4096
 """For fewer new bytes than this, a plain loop is quicker than numpy."""

@@ -5,9 +5,9 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
+from aitkenwatch.logs.config.settings import facts_in, facts_of
 from aitkenwatch.logs.formats.schema import message_class
-from aitkenwatch.logs.settings import facts_in, facts_of
-from aitkenwatch.logs.track import Facts
+from aitkenwatch.logs.model.track import Facts
 
 Event = message_class(
     "Event",

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from aitkenwatch.logs.formats.tensorboard.events import parse_event, scalars_in
 from aitkenwatch.logs.formats.tensorboard.records import HEADER, items_at
-from aitkenwatch.logs.track import Floats, Indices
+from aitkenwatch.logs.model.track import Floats, Indices
 
 Words = NDArray[np.uint64]
 Slot = tuple[int, str]

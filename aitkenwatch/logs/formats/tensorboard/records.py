@@ -13,7 +13,7 @@ import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
-from aitkenwatch.logs.track import Indices
+from aitkenwatch.logs.model.track import Indices
 
 HEADER, OVERHEAD = 12, 16
 LARGE = 1 << 13

@@ -1,0 +1,1 @@
+"""Raw curves made ready: smoothing, the schedule and direction."""

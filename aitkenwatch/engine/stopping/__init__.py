@@ -1,0 +1,1 @@
+"""From predictions to verdicts: the one stop policy, its vetoes and its reasons."""

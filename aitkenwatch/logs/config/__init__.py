@@ -1,0 +1,1 @@
+"""A run's plan and schedule, from its configs."""

@@ -1,0 +1,1 @@
+"""From files to runs: grouping, copies, attempts and resumes."""

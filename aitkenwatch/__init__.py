@@ -1,5 +1,6 @@
 """Forecast where a training run's loss will end, how long that will take, and whether to stop."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Curve", "Estimate", "Forecast", "LogError", "Run", "Series", "Verdict", "forecast", "load"]
 __version__ = "0.1.0"
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 
 def __getattr__(name: str) -> Any:

@@ -9,9 +9,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
 
-from aitkenwatch.cli import COMMANDS, build_parsers
+from aitkenwatch.cli.program import COMMANDS, program
 from tests.helpers import ROOT, cli, environment, eventually
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -33,6 +34,10 @@ NAMED_LOGS = {
 }
 
 
+def command_named(name):
+    return program.get_command(click.Context(program), name)
+
+
 def anchors(page):
     titles = re.findall(r"(?m)^#+ (.*)", page.read_text())
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
@@ -52,7 +57,7 @@ def test_a_page_has_working_python_and_links(page, monkeypatch):
 def test_a_command_runs(example, tmp_path):
     arguments = shlex.split(example)[1:]
     if arguments[0] in ("daemon", "wait", "demo") and "--test-alert" not in arguments:
-        assert build_parsers(arguments[:1])[0].parse_args(arguments).command == arguments[0]
+        assert command_named(arguments[0]).make_context(arguments[0], arguments[1:]).command.name == arguments[0]
         return
     shutil.copytree(ROOT / "sample_logs", tmp_path / "runs")
     (tmp_path / "sample_logs").symlink_to("runs")
@@ -66,7 +71,7 @@ def test_a_command_runs(example, tmp_path):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_help_has_an_example(command):
-    assert re.search(r"examples?:\n.*aitkenwatch ", build_parsers([command])[1][command].format_help())
+    assert re.search(r"examples?:\n.*aitkenwatch ", click.Context(command_named(command)).get_help())
 
 
 def test_the_loop_that_forecasts_stops_itself():
@@ -79,8 +84,11 @@ def test_the_batch_script_lets_the_job_end_by_itself(tmp_path):
     path = f"{Path(sys.executable).parent}:{environment()['PATH']}"
     with subprocess.Popen(
         ["bash", ROOT / "docs/recipes/job.sbatch", "run", *job],
-        cwd=tmp_path, env=environment(PATH=path), stdout=subprocess.PIPE, text=True,
-    ) as script:  # fmt: skip
+        cwd=tmp_path,
+        env=environment(PATH=path),
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as script:
         first_event = script.stdout.readline()
         script.send_signal(signal.SIGUSR1)
         assert '"event": "found"' in first_event

@@ -1,6 +1,7 @@
 """Fires actions on threads of their own, so that a slow or failing one never holds up watching."""
 
 import contextlib
+import logging
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,8 +11,13 @@ from aitkenwatch.alerts.channels import ActionError, Command, Notification, Stop
 from aitkenwatch.alerts.ledger import STOPS, Alert, Event
 from aitkenwatch.monitor import State
 
+logger = logging.getLogger(__name__)
+
 Channel = Command | StopFile | Notification
+COMMAND_SECONDS = 60.0
+"""The default time limit of the user's command."""
 WORKERS_PER_CHANNEL = 4
+"""So that one slow command or delivery does not delay the alerts of other runs. Chosen, not derived."""
 PARTING_SECONDS = 3.0
 """How long actions that are under way may take to finish when we are told to exit."""
 
@@ -19,7 +25,7 @@ PARTING_SECONDS = 3.0
 @dataclass(frozen=True)
 class ActionSettings:
     command: str | None = None
-    command_seconds: float = 60.0
+    command_seconds: float = COMMAND_SECONDS
     stop_file: str | None = None
     urls: tuple[str, ...] = ()
     triggers: frozenset[str] | None = None
@@ -47,6 +53,11 @@ class Actions:
 
     def attempt(self, channel: Channel, alert: Alert) -> Event:
         """Fire one action now, and say how it went."""
+        event = self._outcome(channel, alert)
+        logger.debug("%s: %s", alert.status.run.name, event.message)
+        return event
+
+    def _outcome(self, channel: Channel, alert: Alert) -> Event:
         what = channel.describe(alert)
         if self._settings.dry_run:
             return Event("action", alert.status, f"{alert.trigger}: would {what} (dry run)")

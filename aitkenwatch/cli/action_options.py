@@ -1,56 +1,111 @@
 """The options that make something happen, shared by the UI and the daemon."""
 
-import argparse
+import functools
 import os
+from collections.abc import Callable
+from typing import Any
 
-from aitkenwatch.alerts.actions import Actions, ActionSettings
+import click
+
+from aitkenwatch.alerts.actions import COMMAND_SECONDS, Actions, ActionSettings
 from aitkenwatch.alerts.channels import ActionError
 from aitkenwatch.alerts.ledger import STOPS, TRIGGERS
+from aitkenwatch.cli.command import option
 from aitkenwatch.cli.errors import CommandError
-from aitkenwatch.cli.options import checked, positive
+from aitkenwatch.cli.rehearsal import rehearse
+from aitkenwatch.cli.values import positive
+
+_ANY_STOP = "stop"
+_action = functools.partial(option, section="actions (only for runs that are seen to grow)")
 
 
-@checked
 def _triggers(text: str) -> frozenset[str]:
+    known = (_ANY_STOP, *TRIGGERS)
     names = {name.strip().lower() for name in text.split(",")}
-    if unknown := names - {"stop", *TRIGGERS}:
-        raise ValueError(f"{', '.join(map(repr, sorted(unknown)))} is not one of stop, {', '.join(TRIGGERS)}")
-    return frozenset(names - {"stop"} | (STOPS if "stop" in names else set()))
+    if not names.issubset(known):
+        # Quoted whole, so that a URL given here by mistake is recognised and hidden.
+        raise ValueError(f"an event is not one of {', '.join(known)}: {text!r}")
+    if _ANY_STOP in names:
+        names.remove(_ANY_STOP)
+        names.update(STOPS)
+    return frozenset(names)
 
 
-@checked
 def _file_name(text: str) -> str:
     if text in ("", ".", "..") or os.sep in text:
         raise ValueError(f"must be a plain file name, which is written in the run's folder, not {text!r}")
     return text
 
 
-def add_trigger_option(group: argparse._ActionsContainer) -> None:
-    help_text = f"what to act on: stop (any stop verdict; the default), {', '.join(TRIGGERS)}"
-    group.add_argument("--on", type=_triggers, metavar="EVENT,...", help=help_text)
+def _refuse_urls_as_paths(paths: list[str]) -> None:
+    """In `--notify A B` the second URL is taken for a path, and would be shown as one that is missing."""
+    if any("://" in path and not os.path.exists(path) for path in paths):
+        click.get_current_context().fail("a PATH cannot be a URL; give each URL a --notify of its own")
 
 
-def add_action_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("actions", "They fire only for runs that are seen to grow.")
-    group.add_argument(
-        "--exec", metavar="COMMAND", help="a shell command; the run is in $AITKENWATCH_RUN_* and on its input"
+trigger_option = _action(
+    "--on",
+    "triggers",
+    type=_triggers,
+    metavar="EVENT,...",
+    help=f"what to act on: {_ANY_STOP} (any stop verdict; the default), {', '.join(TRIGGERS)}",
+)
+
+
+def action_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds the options below, and hands them to the command as `actions`. `--test-alert` runs in its place."""
+
+    @_action(
+        "--exec",
+        "shell_command",
+        metavar="COMMAND",
+        help="a shell command; the run is in $AITKENWATCH_RUN_* and on its input",
     )
-    group.add_argument(
-        "--exec-timeout", type=positive, default=60.0, metavar="SECONDS", help="its time limit (default: 60)"
+    @_action(
+        "--exec-timeout",
+        type=positive,
+        default=COMMAND_SECONDS,
+        metavar="SECONDS",
+        help=f"its time limit (default: {COMMAND_SECONDS:g})",
     )
-    group.add_argument("--stop-file", type=_file_name, metavar="NAME", help="write this file into the run's folder")
-    notify = "an Apprise URL, also told of silence; set AITKENWATCH_NOTIFY to keep it out of ps"
-    group.add_argument("--notify", action="append", default=[], metavar="URL", help=notify)
-    add_trigger_option(group)
-    group.add_argument("--dry-run", action="store_true", help="say what would fire, and fire nothing")
-    group.add_argument("--test-alert", action="store_true", help="fire each action once for a made-up run, and exit")
-
-
-def actions_of(options: argparse.Namespace) -> Actions:
-    urls = tuple(options.notify)
-    try:
-        return Actions(
-            ActionSettings(options.exec, options.exec_timeout, options.stop_file, urls, options.on, options.dry_run)
+    @_action("--stop-file", type=_file_name, metavar="NAME", help="write this file into the run's folder")
+    @_action(
+        "--notify",
+        multiple=True,
+        metavar="URL",
+        help="an Apprise URL, also told of silence; set AITKENWATCH_NOTIFY to keep it out of ps",
+    )
+    @trigger_option
+    @_action("--dry-run", is_flag=True, help="say what would fire, and fire nothing")
+    @_action("--test-alert", is_flag=True, help="fire each action once for a made-up run, and exit")
+    @functools.wraps(command)
+    def with_actions(
+        *,
+        shell_command: str | None,
+        exec_timeout: float,
+        stop_file: str | None,
+        notify: tuple[str, ...],
+        triggers: frozenset[str] | None,
+        dry_run: bool,
+        test_alert: bool,
+        **others: Any,
+    ) -> int:
+        if notify:
+            _refuse_urls_as_paths(others.get("paths", []))
+        settings = ActionSettings(
+            command=shell_command,
+            command_seconds=exec_timeout,
+            stop_file=stop_file,
+            urls=notify,
+            triggers=triggers,
+            dry_run=dry_run,
         )
-    except ActionError as error:
-        raise CommandError(error) from None
+        try:
+            actions = Actions(settings)
+        except ActionError as error:
+            raise CommandError(error) from None
+        if test_alert:
+            return rehearse(actions)
+        return command(actions=actions, **others)
+
+    return with_actions

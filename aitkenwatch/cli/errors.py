@@ -1,5 +1,28 @@
-"""The one kind of error that a user is shown: a message on standard error, and exit code 1."""
+"""How a command ends: its exit codes, and the one kind of error that a user is shown."""
+
+import re
+import signal
+from enum import IntEnum
+
+SIGNAL_BASE = 128
+"""A shell reports death by a signal as this plus the signal's number."""
+_FROM_A_URL_ON = re.compile(r"""['"]?[\w+.-]*://.*""")
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    PROBLEM = 1
+    USAGE = 2
+    SHOULD_STOP = 3
+    RUN_ENDED = 4
+    TIMED_OUT = 5
+    INTERRUPTED = SIGNAL_BASE + signal.SIGINT
 
 
 class CommandError(Exception):
-    pass
+    """A message on standard error, and `ExitCode.PROBLEM`."""
+
+
+def without_urls(text: str) -> str:
+    """A notification URL is a secret and may hold spaces, so the rest of its line goes with it."""
+    return _FROM_A_URL_ON.sub("<URL>", text)

@@ -1,5 +1,6 @@
 """The four algorithms, each as a stream of stages."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,11 +12,15 @@ from aitkenwatch.trainer.network import Network
 from aitkenwatch.trainer.online import can_compile, epochs_function
 from aitkenwatch.trainer.problems import Problem
 
-ALGORITHMS = ("bp", "bp-ls", "lm", "lm-ls")
+DEFAULT_EPOCHS = {"bp": 60_000, "bp-ls": 60_000, "lm": 200, "lm-ls": 200}
+ALGORITHMS = tuple(DEFAULT_EPOCHS)
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-20, 1e4
 WORTH_COMPILING = 300_000
 """Pattern updates. For fewer, numpy finishes before numba has compiled."""
+TIMED_EPOCHS = 3
+"""Enough to tell seconds from minutes."""
 _JACOBIAN_CELLS = 1 << 22
+"""The Jacobian is built in pieces of this size, which is 32 MiB."""
 
 
 class Stage(NamedTuple):
@@ -28,7 +33,7 @@ class Stage(NamedTuple):
 class Recipe:
     algorithm: str = "bp"
     seed: int = 0
-    epochs: int = 60_000
+    epochs: int = DEFAULT_EPOCHS["bp"]
     eta: float = 0.01
     momentum: float = 0.0
     switch_at: float = 1e-4
@@ -141,3 +146,10 @@ def train(problem: Problem, recipe: Recipe, compiled: bool | None = None) -> Ite
 
 def errors_of(problem: Problem, recipe: Recipe) -> Floats:
     return np.array([stage.error for stage in train(problem, recipe)])
+
+
+def expected_seconds(problem: Problem, recipe: Recipe) -> float:
+    """How long the whole recipe would take, judged by its first few epochs."""
+    began = time.perf_counter()
+    errors_of(problem, replace(recipe, epochs=TIMED_EPOCHS))
+    return (time.perf_counter() - began) / TIMED_EPOCHS * recipe.epochs

@@ -1,5 +1,6 @@
 """Runs the monitor on its own thread, and hands the screen everything that it shows."""
 
+import logging
 import threading
 import traceback
 from collections.abc import Callable, Mapping
@@ -13,6 +14,8 @@ from aitkenwatch.monitor import RunStatus, Settings, Snapshot
 from aitkenwatch.monitor.insight import Insight, insight_of
 from aitkenwatch.monitor.live import Monitor
 from aitkenwatch.monitor.race import Placing, placings_of
+
+logger = logging.getLogger(__name__)
 
 INSIGHT_SECONDS = 5.0
 """A run's track record takes many forecasts, so it is renewed less often than the run."""
@@ -75,6 +78,7 @@ class Feed:
         self._tell()
 
     def _run(self) -> None:
+        logger.debug("the screen is up, and watching begins")
         try:
             self._monitor.run(self._turn)
         except Exception:

@@ -1,49 +1,50 @@
-"""Watch without a screen: print one JSON line for each event, and fire the actions that you ask for.
-
-examples:
-  aitkenwatch daemon runs/ --stop-file STOP >> aitkenwatch.jsonl
-  AITKENWATCH_NOTIFY=ntfy://my-topic aitkenwatch daemon runs/ --test-alert
-"""
-
-import argparse
 import contextlib
 import sys
 import threading
 
+import click
+
+from aitkenwatch.alerts.actions import Actions
 from aitkenwatch.alerts.channels import ActionError
 from aitkenwatch.alerts.ledger import Alert, Event
 from aitkenwatch.alerts.metrics import MetricsServer
-from aitkenwatch.cli.action_options import actions_of, add_action_options
-from aitkenwatch.cli.errors import CommandError
+from aitkenwatch.cli.action_options import action_options
+from aitkenwatch.cli.command import Command, option
+from aitkenwatch.cli.errors import CommandError, ExitCode
 from aitkenwatch.cli.headless import follow
-from aitkenwatch.cli.options import add_reading_options, checked, require_paths, settings_of
-from aitkenwatch.cli.rehearsal import rehearse
+from aitkenwatch.cli.options import paths_argument, reading_options
+from aitkenwatch.cli.problems import require_paths
+from aitkenwatch.monitor import Settings
 from aitkenwatch.monitor.live import Monitor
 
+LOOPBACK = "127.0.0.1"
+HIGHEST_PORT = 65535
 
-@checked
+
 def _address(text: str) -> tuple[str, int]:
     host, _, port = text.rpartition(":")
-    if not port.isdigit() or not 0 < int(port) < 65536:
+    if not port.isdigit() or not 0 < int(port) <= HIGHEST_PORT:
         raise ValueError(f"must be PORT or HOST:PORT, not {text!r}")
-    return host.strip("[]") or "127.0.0.1", int(port)
+    return host.strip("[]") or LOOPBACK, int(port)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="log files, or folders to search for them")
-    parser.add_argument(
-        "--prometheus", type=_address, metavar="[HOST:]PORT", help="serve metrics, on loopback by default"
-    )
-    add_reading_options(parser)
-    add_action_options(parser)
+@click.command("daemon", cls=Command)
+@paths_argument
+@option("--prometheus", type=_address, metavar="[HOST:]PORT", help="serve metrics, on loopback by default")
+@reading_options
+@action_options
+def command(paths: list[str], prometheus: tuple[str, int] | None, settings: Settings, actions: Actions) -> int:
+    """Watch without a screen: print one JSON line for each event, and fire the actions that you ask for.
 
+    Each PATH is a log file, or a folder to search for them.
 
-def run(options: argparse.Namespace) -> int:
-    actions = actions_of(options)
-    if options.test_alert:
-        return rehearse(actions)
-    require_paths(options.paths)
-    monitor, printing = Monitor(options.paths, settings_of(options)), threading.Lock()
+    examples:
+      aitkenwatch daemon runs/ --stop-file STOP >> aitkenwatch.jsonl
+      AITKENWATCH_NOTIFY=ntfy://my-topic aitkenwatch daemon runs/ --test-alert
+    """
+    require_paths(paths)
+    monitor = Monitor(paths, settings)
+    printing = threading.Lock()
 
     def say(event: Event) -> None:
         with printing:
@@ -65,11 +66,11 @@ def run(options: argparse.Namespace) -> int:
     actions.report = say
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(actions.close)
-        if options.prometheus:
-            host, port = options.prometheus
+        if prometheus:
+            host, port = prometheus
             try:
                 cleanup.callback(MetricsServer(host, port, lambda: monitor.tracker.snapshot).close)
             except ActionError as error:
                 raise CommandError(error) from None
         follow(monitor, handle)
-    return 0
+    return ExitCode.DONE

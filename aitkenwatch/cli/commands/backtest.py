@@ -1,0 +1,49 @@
+from dataclasses import replace
+from functools import partial
+
+import click
+
+from aitkenwatch.cli.command import Command
+from aitkenwatch.cli.errors import CommandError, ExitCode
+from aitkenwatch.cli.options import json_option, paths_argument, reading_options
+from aitkenwatch.cli.problems import print_problems, require_paths, require_runs
+from aitkenwatch.engine.backtest import backtest
+from aitkenwatch.monitor import Settings, State
+from aitkenwatch.monitor.tracker import read_once
+from aitkenwatch.views.backtest import backtest_document, print_backtest
+from aitkenwatch.views.document import dumps
+
+
+@click.command("backtest", cls=Command)
+@paths_argument
+@json_option
+@reading_options
+def command(paths: list[str], as_json: bool, settings: Settings) -> int:
+    """Replay finished runs: how good would forecasts and stops have been on your own logs?
+
+    Each PATH is a log file, or a folder to search for them. Each run's last step is taken as its plan, and the other
+    finished runs beside it as its history.
+
+    example:
+      aitkenwatch backtest runs/ --tolerance 1%
+    """
+    require_paths(paths)
+    tracker = read_once(paths, settings)
+    print_problems(tracker.snapshot)
+    require_runs(tracker.snapshot, paths)
+    results = {}
+    for status in tracker.snapshot.by_name():
+        # Only a plan shows that a run is unfinished: a log just copied here looks as fresh as a live one.
+        unfinished = status.state is State.RUNNING and status.total_steps
+        if status.subject is None or unfinished:
+            continue
+        subject = replace(status.subject, total_steps=status.step)
+        if result := backtest(subject.curve, partial(subject.forecast_at, history=tracker.history_for(status))):
+            results[status.run.name] = result
+    if not results:
+        raise CommandError("there is no finished run with at least 10 points to replay")
+    if as_json:
+        print(dumps(backtest_document(results)))
+    else:
+        print_backtest(results)
+    return ExitCode.DONE

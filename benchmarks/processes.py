@@ -49,6 +49,7 @@ def rust_load_seconds(folder):
 
 def cpu_seconds(pid):
     """Of a running process, over all its threads, to the nanosecond."""
+    # This is how Linux numbers the CPU clock of a process, as clock_getcpuclockid does.
     return time.clock_gettime((~pid << 3) | 2)
 
 

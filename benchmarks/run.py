@@ -14,10 +14,17 @@ from benchmarks.workloads import workload
 GROUPS = {
     group.__name__: group
     for group in (
-        reading.load, reading.report, reading.scale, reading.forecasting,
-        watching.first_frame, watching.keys, watching.one_run, watching.idle, watching.busy,
+        reading.load,
+        reading.report,
+        reading.scale,
+        reading.forecasting,
+        watching.first_frame,
+        watching.keys,
+        watching.one_run,
+        watching.idle,
+        watching.busy,
     )
-}  # fmt: skip
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

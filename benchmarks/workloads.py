@@ -15,9 +15,17 @@ from tests.logs import writers
 START = 1_700_000_000.0
 EVENT_FILE = "events.out.tfevents.1700000000.bench.1.0"
 TAGS = (
-    "train/loss", "train/accuracy", "train/grad_norm", "train/learning_rate", "val/loss",
-    "val/accuracy", "epoch", "lr", "perf/tokens_per_second", "system/gpu_memory_allocated_gb",
-)  # fmt: skip
+    "train/loss",
+    "train/accuracy",
+    "train/grad_norm",
+    "train/learning_rate",
+    "val/loss",
+    "val/accuracy",
+    "epoch",
+    "lr",
+    "perf/tokens_per_second",
+    "system/gpu_memory_allocated_gb",
+)
 
 
 def record(event):

@@ -39,9 +39,13 @@ class Actions:
         self._settings = settings
         self.report: Callable[[Event], None] = lambda event: None
         """Told of each outcome, from any thread."""
-        self.channels: list[Channel] = [StopFile(settings.stop_file)] if settings.stop_file else []
-        self.channels += [Command(settings.command, settings.command_seconds)] if settings.command else []
-        self.channels += [Notification(url, number) for number, url in enumerate(settings.urls, start=1)]
+        self.channels: list[Channel] = []
+        if settings.stop_file:
+            self.channels.append(StopFile(settings.stop_file))
+        if settings.command:
+            self.channels.append(Command(settings.command, timeout_seconds=settings.command_seconds))
+        for number, url in enumerate(settings.urls, start=1):
+            self.channels.append(Notification(url, number))
         self._queues: dict[Channel, SimpleQueue[Alert]] = {}
         self._pending = 0
         self._idle = threading.Condition()
@@ -49,7 +53,9 @@ class Actions:
     def _wants(self, channel: Channel, alert: Alert) -> bool:
         if self._settings.triggers is not None:
             return alert.trigger in self._settings.triggers
-        return alert.trigger in STOPS or (alert.trigger == State.SILENT and isinstance(channel, Notification))
+        if alert.trigger == State.SILENT:
+            return isinstance(channel, Notification)
+        return alert.trigger in STOPS
 
     def attempt(self, channel: Channel, alert: Alert) -> Event:
         """Fire one action now, and say how it went."""

@@ -17,6 +17,14 @@ from aitkenwatch.views.summary import stop_message
 from aitkenwatch.views.words import plain
 
 RETRY_SECONDS = (1, 5, 30)
+"""The pauses before a notification is tried again. Chosen to outlast a brief outage."""
+MOST_VARIABLE_CHARACTERS = 10_000
+"""At four bytes each this stays under Linux's 128 KiB for one variable, past which no command would start."""
+QUOTED_OUTPUT_BYTES = 2000
+"""How much of the end of a failed command's output is quoted: about a screenful."""
+STOP_FILE_MODE = 0o644
+"""The job may belong to another user, and a temporary file starts out private."""
+_RUN_FIELDS = ("name", "verdict", "reason", "state", "metric", "step", "total_steps", "current")
 
 
 class ActionError(Exception):
@@ -53,16 +61,15 @@ class Command:
     @staticmethod
     def _environment(alert: Alert) -> dict[str, str]:
         run = run_document(alert.status)
-        fields = {
-            name: run[name]
-            for name in ("name", "verdict", "reason", "state", "metric", "step", "total_steps", "current")
-        }
+        fields = {name: run[name] for name in _RUN_FIELDS}
         fields |= {"path": alert.status.key, "folder": alert.status.run.folder, "event": alert.trigger}
-        fields["final"] = run["final"] and run["final"]["value"]
-        return {
-            f"AITKENWATCH_RUN_{name.upper()}": "" if value is None else str(value).replace("\0", "")[:10_000]
-            for name, value in fields.items()
-        }
+        fields["final"] = run["final"]["value"] if run["final"] else None
+        variables = {}
+        for name, value in fields.items():
+            # No variable can hold a NUL.
+            text = "" if value is None else str(value).replace("\0", "")
+            variables[f"AITKENWATCH_RUN_{name.upper()}"] = text[:MOST_VARIABLE_CHARACTERS]
+        return variables
 
     def fire(self, alert: Alert) -> None:
         # Files in place of pipes: a command that leaves a child behind cannot keep us waiting on them.
@@ -70,9 +77,14 @@ class Command:
             given.write(alert.event.json().encode() + b"\n")
             given.seek(0)
             process = subprocess.Popen(
-                self._command, shell=True, stdin=given, stdout=said, stderr=said, start_new_session=True,
+                self._command,
+                shell=True,
+                stdin=given,
+                stdout=said,
+                stderr=said,
+                start_new_session=True,
                 env=os.environ | self._environment(alert),
-            )  # fmt: skip
+            )
             self._running.add(process)
             try:
                 code = process.wait(self._timeout_seconds)
@@ -82,8 +94,10 @@ class Command:
             finally:
                 self._running.discard(process)
             if code:
-                said.seek(max(said.seek(0, os.SEEK_END) - 2000, 0))
-                raise ActionError(f"it exited with {code}: {said.read().decode(errors='replace').strip()}".strip(": "))
+                size = said.seek(0, os.SEEK_END)
+                said.seek(max(size - QUOTED_OUTPUT_BYTES, 0))
+                output = said.read().decode(errors="replace").strip()
+                raise ActionError(f"it exited with {code}: {output}".strip(": "))
 
     @staticmethod
     def _kill(process: "subprocess.Popen[bytes]") -> None:
@@ -115,7 +129,7 @@ class StopFile:
         try:
             with open(descriptor, "w", encoding="ascii") as file:
                 file.write(json.dumps(content) + "\n")
-            os.chmod(draft, 0o644)
+            os.chmod(draft, STOP_FILE_MODE)
             os.replace(draft, path)
         except OSError:
             os.unlink(draft)

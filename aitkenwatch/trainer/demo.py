@@ -11,6 +11,7 @@ from aitkenwatch.trainer.problems import alphanumeric, thyroid
 from aitkenwatch.trainer.training import Recipe, train
 
 SECONDS_PER_STAGE = 0.2
+"""Tuned so that a stop alert comes within a minute."""
 RUNS = {
     "letters/eta-0.1": (alphanumeric, Recipe(eta=0.1, epochs=6000, epochs_per_stage=10)),
     "letters/eta-0.3": (alphanumeric, Recipe(eta=0.3, seed=2, epochs=6000, epochs_per_stage=10)),
@@ -23,16 +24,16 @@ RUNS = {
 def rounds(folder: Path) -> Generator[None, None, None]:
     """Each round logs one more stage of every run."""
     with ExitStack() as books:
-        runs = {
-            books.enter_context(Logbook(folder / name, False, recipe.stages)): train(problem(), recipe, compiled=False)
-            for name, (problem, recipe) in RUNS.items()
-        }
+        runs = {}
+        for name, (problem, recipe) in RUNS.items():
+            book = books.enter_context(Logbook(folder / name, tensorboard=False, last_stage=recipe.stages))
+            runs[book] = train(problem(), recipe, compiled=False)
         while runs:
             for book, stages in list(runs.items()):
                 if not book.take_stop_file() and (stage := next(stages, None)):
                     book.write(stage)
                 else:
-                    book.__exit__(None, None, None)
+                    book.close()
                     del runs[book]
             yield
 

@@ -4,7 +4,6 @@ import json
 import os
 import time
 from pathlib import Path
-from types import TracebackType
 
 from aitkenwatch.trainer.training import Stage
 
@@ -45,9 +44,10 @@ class Logbook:
         os.replace(draft, self._plan)
 
     def write(self, stage: Stage) -> None:
-        self._file.write(
-            _event(stage) if self._tensorboard else f"{stage.stage},{stage.epoch},{stage.error!r}\n".encode()
-        )
+        if self._tensorboard:
+            self._file.write(_event(stage))
+        else:
+            self._file.write(f"{stage.stage},{stage.epoch},{stage.error!r}\n".encode())
 
     def take_stop_file(self) -> bool:
         """Whether a stop file was there. It is removed, so that it cannot stop a later run."""
@@ -60,9 +60,10 @@ class Logbook:
     def __enter__(self) -> "Logbook":
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._file.close()
         if self._plan.parent.is_dir():
             self._declare(finished=True)

@@ -9,6 +9,10 @@ from aitkenwatch.trainer.problems import Problem
 
 TARGET_MARGIN = 0.02
 """A logistic output reaches 0 and 1 only at infinity, so the solve aims this far inside them."""
+FIRST_WEIGHT_BOUND = 0.5
+"""Weights start uniform within this of zero."""
+LOGISTIC_GAIN = 1.0
+TANH_GAIN = 2.0
 
 
 def logistic(z: Floats) -> Floats:
@@ -35,12 +39,17 @@ class Network:
 
     @staticmethod
     def untrained(problem: Problem, seed: int, hidden: int | None, logistic_output: bool | None) -> "Network":
-        rng, hidden = np.random.default_rng(seed), hidden or problem.hidden
-        first = rng.uniform(-0.5, 0.5, (problem.inputs.shape[1] + 1, hidden))
-        last = rng.uniform(-0.5, 0.5, (hidden + 1, problem.targets.shape[1]))
-        squashed = not problem.regression if logistic_output is None else logistic_output
+        rng = np.random.default_rng(seed)
+        hidden = hidden or problem.hidden
+        if logistic_output is None:
+            logistic_output = not problem.regression
         return Network(
-            with_bias(problem.inputs), problem.targets, first, last, 1.0 if problem.regression else 2.0, squashed
+            inputs=with_bias(problem.inputs),
+            targets=problem.targets,
+            first=rng.uniform(-FIRST_WEIGHT_BOUND, FIRST_WEIGHT_BOUND, (problem.inputs.shape[1] + 1, hidden)),
+            last=rng.uniform(-FIRST_WEIGHT_BOUND, FIRST_WEIGHT_BOUND, (hidden + 1, problem.targets.shape[1])),
+            gain=LOGISTIC_GAIN if problem.regression else TANH_GAIN,
+            logistic_output=logistic_output,
         )
 
     def hidden(self) -> Floats:
@@ -51,7 +60,8 @@ class Network:
 
     def squared_error(self, hidden: Floats | None = None) -> float:
         with np.errstate(all="ignore"):
-            return float(((self.targets - self.outputs(self.hidden() if hidden is None else hidden)) ** 2).sum())
+            outputs = self.outputs(self.hidden() if hidden is None else hidden)
+            return float(((self.targets - outputs) ** 2).sum())
 
     def with_solved_last_layer(self) -> tuple["Network", float]:
         """Whichever last layer has the lower true error, the solved one or the present one, and that error.
@@ -64,8 +74,13 @@ class Network:
             return self, error
         if self.logistic_output:
             aims = np.clip(self.targets, TARGET_MARGIN, 1 - TARGET_MARGIN).T
-            systems = [(aim * (1 - aim), np.log(aim / (1 - aim))) for aim in aims]
-            last = np.column_stack([np.linalg.lstsq(w[:, None] * hidden, w * z, rcond=None)[0] for w, z in systems])
+            columns = []
+            for aim in aims:
+                # An error before the logistic reaches the output scaled by its slope.
+                slope = aim * (1 - aim)
+                logit = np.log(aim / (1 - aim))
+                columns.append(np.linalg.lstsq(slope[:, None] * hidden, slope * logit, rcond=None)[0])
+            last = np.column_stack(columns)
         else:
             last = np.linalg.lstsq(hidden, self.targets, rcond=None)[0]
         solved = replace(self, last=np.ascontiguousarray(last))

@@ -9,16 +9,26 @@ import numpy as np
 from aitkenwatch.aitken.family import Floats
 
 Product = Callable[[Floats, Floats, Floats], object]
-Epochs = Callable[[Floats, Floats, Floats, Floats, Floats, Floats, float, bool, float, float, int], None]
+Epochs = Callable[..., None]
+"""The `epochs` below, which trains the weights in place."""
 
 
 def _loop(multiply: Product, add_outer: Product) -> Epochs:
     """`multiply(x, w, out)` sets out to x @ w, and `add_outer(w, x, d)` adds the outer product of x and d to w."""
 
     def epochs(
-        inputs: Floats, targets: Floats, first: Floats, last: Floats, first_velocity: Floats, last_velocity: Floats,
-        gain: float, logistic_output: bool, eta: float, momentum: float, count: int,
-    ) -> None:  # fmt: skip
+        inputs: Floats,
+        targets: Floats,
+        first: Floats,
+        last: Floats,
+        first_velocity: Floats,
+        last_velocity: Floats,
+        gain: float,
+        logistic_output: bool,
+        eta: float,
+        momentum: float,
+        count: int,
+    ) -> None:
         # Every result goes to a buffer made here: allocating for each pattern would take most of the time.
         width = first.shape[1]
         hidden, squashed, back = np.ones(width + 1), np.empty(width), np.empty(width)
@@ -28,6 +38,7 @@ def _loop(multiply: Product, add_outer: Product) -> Epochs:
             for index in range(len(inputs)):
                 pattern = inputs[index]
                 multiply(pattern, first, squashed)
+                # Each ufunc writes to its last argument. This line is the logistic, 1 / (1 + exp(-z)).
                 np.reciprocal(np.add(np.exp(np.negative(squashed, squashed), squashed), 1.0, squashed), squashed)
                 np.add(np.multiply(squashed, gain, units), 1.0 - gain, units)
                 multiply(hidden, last, output)

@@ -42,14 +42,14 @@ def scaled(values: Floats, low: float, high: float) -> Floats:
 
 def series_problem(series: Floats, lags: int, hidden: int) -> Problem:
     """Each value is predicted from the `lags` before it."""
-    windows = sliding_window_view(scaled(series, 0.1, 0.9), lags + 1)
+    windows = sliding_window_view(scaled(series, low=0.1, high=0.9), lags + 1)
     return Problem(windows[:, :-1].copy(), windows[:, -1:].copy(), hidden, regression=True)
 
 
 def alphanumeric() -> Problem:
     rows = np.frombuffer(bytes.fromhex(_GLYPHS), np.uint8)
     dots = np.unpackbits(rows[:, None], axis=1)[:, 3:].reshape(36, 35).astype(np.float64)
-    return Problem(dots, dots, 12)
+    return Problem(inputs=dots, targets=dots, hidden=12)
 
 
 def car() -> Problem:
@@ -57,11 +57,11 @@ def car() -> Problem:
     prices, four, three = np.linspace(1, 0, 4), np.linspace(0, 1, 4), np.linspace(0, 1, 3)
     labels = np.array([int(digit) for digit in "".join((DATA / "car_labels.txt").read_text().split())])
     inputs = np.array(list(product(prices, prices, four, three, three, three)))
-    return Problem(inputs, np.column_stack((labels // 2, labels % 2)).astype(np.float64), 15)
+    return Problem(inputs, np.column_stack((labels // 2, labels % 2)).astype(np.float64), hidden=15)
 
 
 def xor() -> Problem:
-    return Problem(np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([[0.0], [1], [1], [0]]), 4)
+    return Problem(np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), np.array([[0.0], [1], [1], [0]]), hidden=4)
 
 
 def tic_tac_toe() -> Problem:
@@ -69,19 +69,27 @@ def tic_tac_toe() -> Problem:
     boards = np.array(list(product((-1.0, 0.0, 1.0), repeat=9)))
     sums, lead = boards[:, _LINES].sum(axis=2), boards.sum(axis=1)
     x_won, o_won = (sums == 3).any(axis=1), (sums == -3).any(axis=1)
-    ended = ((lead == 1) & ~o_won & (x_won | boards.all(axis=1))) | ((lead == 0) & o_won & ~x_won)
-    return Problem(boards[ended], x_won[ended, None].astype(np.float64), 8)
+    full = boards.all(axis=1)
+    x_ended_it = (lead == 1) & ~o_won & (x_won | full)
+    o_ended_it = (lead == 0) & o_won & ~x_won
+    ended = x_ended_it | o_ended_it
+    return Problem(boards[ended], x_won[ended, None].astype(np.float64), hidden=8)
 
 
 def thyroid() -> Problem:
     _, *rows = csv.reader((DATA / "thyroid.csv").read_text().splitlines())
     targets = np.array([[row[0] == name for name in ("Normal", "Hyper", "Hypo")] for row in rows], np.float64)
-    return Problem(scaled(np.array([row[1:] for row in rows], np.float64), -1, 1), targets, 5)
+    return Problem(scaled(np.array([row[1:] for row in rows], np.float64), low=-1, high=1), targets, hidden=5)
 
 
 def mackey_glass() -> Problem:
     """Delay 17, by Runge-Kutta steps of 0.1; the first 500 time units are dropped and samples are 6 apart."""
-    step, delay, dropped, apart, samples = 0.1, 170, 5000, 60, 2005
+    step = 0.1
+    # These three are in steps.
+    delay = 170
+    dropped = 5000
+    apart = 60
+    samples = 2005
 
     def slope(now: float, delayed: float) -> float:
         return 0.2 * delayed / (1 + delayed**10) - 0.1 * now
@@ -93,7 +101,7 @@ def mackey_glass() -> Problem:
         k2 = slope(now + step / 2 * k1, (before + after) / 2)
         k3 = slope(now + step / 2 * k2, (before + after) / 2)
         x.append(now + step / 6 * (k1 + 2 * k2 + 2 * k3 + slope(now + step * k3, after)))
-    return series_problem(np.array(x[delay + dropped :: apart][:samples]), 5, 7)
+    return series_problem(np.array(x[delay + dropped :: apart][:samples]), lags=5, hidden=7)
 
 
 BUILT_IN: dict[str, Callable[[], Problem]] = {

@@ -1,5 +1,6 @@
 """The four algorithms, each as a stream of stages."""
 
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,7 +15,14 @@ from aitkenwatch.trainer.problems import Problem
 
 DEFAULT_EPOCHS = {"bp": 60_000, "bp-ls": 60_000, "lm": 200, "lm-ls": 200}
 ALGORITHMS = tuple(DEFAULT_EPOCHS)
-FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-20, 1e4
+FIRST_DAMPING = 1e-2
+DAMPING_FACTOR = 10
+MOST_DAMPING = 1e4
+"""Levenberg-Marquardt's damping starts at the first, moves by the factor, and ends the training past the most."""
+LEAST_DAMPING = 1e-20
+"""Keeps the damping from reaching zero, from which no factor would raise it."""
+RATE_CUT = 10
+"""The hybrid divides back-propagation's rate by this after a stage that raised the error. Chosen, not derived."""
 WORTH_COMPILING = 300_000
 """Pattern updates. For fewer, numpy finishes before numba has compiled."""
 TIMED_EPOCHS = 3
@@ -49,33 +57,45 @@ class Recipe:
 
     @property
     def stages(self) -> int:
-        return -(-self.epochs // self.epochs_per_stage) if self.online else self.epochs
+        return math.ceil(self.epochs / self.epochs_per_stage) if self.online else self.epochs
 
 
 def _back_propagation(network: Network, recipe: Recipe, compiled: bool) -> Iterator[tuple[int, float]]:
     run_epochs = epochs_function(compiled)
     velocities = np.zeros_like(network.first), np.zeros_like(network.last)
-    error, eta, solving = network.squared_error(), recipe.eta, False
+    error = network.squared_error()
+    eta = recipe.eta
+    solving = False
     for done in range(0, recipe.epochs, recipe.epochs_per_stage):
-        count, before = min(recipe.epochs_per_stage, recipe.epochs - done), error
+        count = min(recipe.epochs_per_stage, recipe.epochs - done)
+        before = error
         trial = replace(network, first=network.first.copy(), last=network.last.copy())
         with np.errstate(all="ignore"):
             run_epochs(
-                trial.inputs, trial.targets, trial.first, trial.last, *velocities, trial.gain, trial.logistic_output,
-                eta, recipe.momentum, count,
-            )  # fmt: skip
+                inputs=trial.inputs,
+                targets=trial.targets,
+                first=trial.first,
+                last=trial.last,
+                first_velocity=velocities[0],
+                last_velocity=velocities[1],
+                gain=trial.gain,
+                logistic_output=trial.logistic_output,
+                eta=eta,
+                momentum=recipe.momentum,
+                count=count,
+            )
         trial, error = trial.with_solved_last_layer() if solving else (trial, trial.squared_error())
         if solving and not error <= before:
             # Solved output weights can be large, which makes the same rate far too high for the hidden layer.
-            error, eta, velocities = before, eta / 10, (np.zeros_like(trial.first), np.zeros_like(trial.last))
+            error = before
+            eta /= RATE_CUT
+            velocities = np.zeros_like(trial.first), np.zeros_like(trial.last)
         else:
             network = trial
-        if (
-            recipe.algorithm == "bp-ls"
-            and not solving
-            and abs(before - error) < recipe.switch_at * count * trial.targets.size
-        ):
-            (network, error), solving = network.with_solved_last_layer(), True
+        slowed = abs(before - error) < recipe.switch_at * count * trial.targets.size
+        if recipe.algorithm == "bp-ls" and slowed and not solving:
+            network, error = network.with_solved_last_layer()
+            solving = True
         yield done + count, error
 
 
@@ -102,7 +122,9 @@ def _normal_equations(network: Network) -> tuple[Floats, Floats]:
 def _levenberg_marquardt(network: Network, recipe: Recipe) -> Iterator[tuple[int, float]]:
     from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-    error, damping, solving = network.squared_error(), FIRST_DAMPING, False
+    error = network.squared_error()
+    damping = FIRST_DAMPING
+    solving = False
     for epoch in range(1, recipe.epochs + 1):
         curvature, gradient = _normal_equations(network)
         while True:
@@ -111,7 +133,7 @@ def _levenberg_marquardt(network: Network, recipe: Recipe) -> Iterator[tuple[int
             try:
                 step = cho_solve(cho_factor(curvature + damping * np.eye(len(gradient))), gradient)
             except LinAlgError:
-                damping *= 10
+                damping *= DAMPING_FACTOR
                 continue
             first, last = np.split(step, [network.first.size])
             trial = replace(
@@ -123,9 +145,12 @@ def _levenberg_marquardt(network: Network, recipe: Recipe) -> Iterator[tuple[int
             trial, trial_error = trial.with_solved_last_layer() if solving else (trial, trial.squared_error())
             if trial_error < error:
                 break
-            damping *= 10
-        solving |= recipe.algorithm == "lm-ls" and error - trial_error < recipe.switch_at * network.targets.size
-        network, error, damping = trial, trial_error, max(damping / 10, LEAST_DAMPING)
+            damping *= DAMPING_FACTOR
+        slowed = error - trial_error < recipe.switch_at * network.targets.size
+        if recipe.algorithm == "lm-ls" and slowed:
+            solving = True
+        network, error = trial, trial_error
+        damping = max(damping / DAMPING_FACTOR, LEAST_DAMPING)
         yield epoch, error
 
 
@@ -135,7 +160,7 @@ def will_compile(problem: Problem, recipe: Recipe) -> bool:
 
 def train(problem: Problem, recipe: Recipe, compiled: bool | None = None) -> Iterator[Stage]:
     """Stage 0 is the untrained network. Levenberg-Marquardt ends early when no step lowers the error."""
-    network = Network.untrained(problem, recipe.seed, recipe.hidden, recipe.logistic_output)
+    network = Network.untrained(problem, seed=recipe.seed, hidden=recipe.hidden, logistic_output=recipe.logistic_output)
     divisor = problem.targets.size if problem.regression else 1
     yield Stage(0, 0, network.squared_error() / divisor)
     compiled = will_compile(problem, recipe) if compiled is None else compiled

@@ -16,19 +16,20 @@ from textual.screen import Screen
 from textual.widgets import Input, Label
 
 from aitkenwatch.alerts.actions import Actions
-from aitkenwatch.alerts.ledger import Event
-from aitkenwatch.monitor import Settings, State
+from aitkenwatch.monitor import Settings
 from aitkenwatch.tui.feed import Feed
 from aitkenwatch.tui.keys import KEYS
+from aitkenwatch.tui.layout import panel_heights
+from aitkenwatch.tui.news import take_event
 from aitkenwatch.tui.notify import notify_terminal
 from aitkenwatch.tui.panel import Panel
 from aitkenwatch.tui.scene import Scene
 from aitkenwatch.tui.what_if import supposed
 from aitkenwatch.views.chart import LABEL_WIDTH, ChartView, step_axis
 from aitkenwatch.views.run_chart import OVERLAY_INKS
-from aitkenwatch.views.summary import stop_message
 
 MOST_ZOOM = 14
+"""Each level halves the steps shown, so this brings a million of them down to about one a column."""
 _QUESTIONS = {
     "filter": " Filter: ",
     "target": " Target value: ",
@@ -55,10 +56,14 @@ class WatchApp(App[None]):
         self.feed = Feed(paths, settings, actions)
         self.scene = scene = Scene(self.feed, paths, settings, ChartView(ascii_only=ascii_only))
         painters = {
-            "title": scene.title_lines, "banner": scene.banner_lines, "race": scene.race_lines,
-            "table": scene.table_lines, "body": scene.body_lines, "notes": scene.note_lines,
+            "title": scene.title_lines,
+            "banner": scene.banner_lines,
+            "race": scene.race_lines,
+            "table": scene.table_lines,
+            "body": scene.body_lines,
+            "notes": scene.note_lines,
             "footer": scene.footer_lines,
-        }  # fmt: skip
+        }
         self.panels = {name: Panel(name, painter, ascii_only) for name, painter in painters.items()}
         self._question: str | None = None
         self._before_asking: Settings | None = None
@@ -70,8 +75,9 @@ class WatchApp(App[None]):
     def on_mount(self) -> None:
         self.feed.start(lambda: self.post_message(News()))
         self.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self.redraw))
-        for number in () if self.is_headless else (signal.SIGTERM, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, self.exit)
+        if not self.is_headless:
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
         self.redraw()
 
     def on_unmount(self) -> None:
@@ -86,25 +92,14 @@ class WatchApp(App[None]):
         yield SystemCommand("Theme", "Choose other colours", self.action_change_theme)
 
     def redraw(self) -> None:
-        scene, height = self.scene, self.size.height
-        listing = scene.view == "overview" and bool(scene.picture.snapshot.runs)
-        roomy = height >= 20
-        notes = {"overview": 2 if height < 36 else 8, "detail": 8 if roomy else 5}.get(scene.view, 0)
-        heights = {
-            "banner": int(bool(scene.banners)),
-            "race": int(listing and bool(scene.picture.placings)),
-            "notes": notes * bool(scene.table.rows),
-            "footer": int(self._question is None),
-        }
-        room = height - 2 - heights["banner"] - heights["race"] - notes
-        wanted = len(scene.picture.snapshot.runs) + 1
-        heights["table"] = listing * (min(wanted, room // 2 + 1) if roomy or room - wanted >= 6 else room)
-        self.panels["body"].display = room - heights["table"] > 0 or not listing
+        scene = self.scene
+        heights, shows_body = panel_heights(scene, self.size.height, asking=self._question is not None)
+        self.panels["body"].display = shows_body
         for name, lines in heights.items():
             self.panels[name].display = lines > 0
             self.panels[name].styles.height = max(lines, 1)
         selected = scene.table.selected
-        self.feed.look_at(selected.key if selected else None, scene.view in ("detail", "trust"))
+        self.feed.look_at(selected.key if selected else None, study=scene.view in ("detail", "trust"))
         for panel in self.panels.values():
             panel.redraw()
 
@@ -118,39 +113,20 @@ class WatchApp(App[None]):
     def on_news(self) -> None:
         if self.feed.failure:
             self.exit()
-        scene, alarms = self.scene, []
+        scene = self.scene
+        alarm = None
         while not self.feed.events.empty():
-            alarms += self._note(self.feed.events.get())
-        if alarms:
+            alarm = take_event(scene, self.feed.events.get()) or alarm
+        if alarm:
             self.bell()
-            notify_terminal(self, alarms[-1])
+            notify_terminal(self, alarm)
         if scene.picture is not self.feed.picture:
             scene.picture = self.feed.picture
             scene.table.update(scene.picture.snapshot.runs)
-        if not self._view_chosen and (len(scene.table.rows) > 1 or not scene.picture.snapshot.loading):
+        may_be_one_of_many = len(scene.table.rows) <= 1 and scene.picture.snapshot.loading
+        if not self._view_chosen and not may_be_one_of_many:
             scene.view = "detail" if len(scene.table.rows) == 1 else "overview"
         self.redraw()
-
-    def _note(self, event: Event) -> list[str]:
-        """Keep an event that is worth keeping. Returns what, if anything, to ring the bell for."""
-        status = event.status
-        stop = status is not None and status.should_stop and event.kind in ("found", "verdict")
-        if (
-            stop
-            or event.kind == "action"
-            or (event.kind in ("state", "problem") and status is not None and status.grew)
-        ):
-            self.scene.log.append(event)
-        if status is None or status.key in self.feed.muted:
-            return []
-        if stop:
-            self.scene.banners.pop(status.key, None)
-            self.scene.banners[status.key] = status
-            return [stop_message(status)]
-        if event.kind == "action" or (event.kind == "problem" and event.message not in status.problems):
-            self.scene.notice = f"{status.run.name} {event.message}"
-        fell_silent = event.kind == "state" and status.state is State.SILENT and status.grew
-        return [f"{status.run.name} is silent"] if fell_silent else []
 
     def action_move(self, rows: int) -> None:
         if self.scene.view in ("trust", "alerts"):
@@ -164,7 +140,9 @@ class WatchApp(App[None]):
 
     def action_show(self, view: str) -> None:
         self.scene.table.move_to(self.scene.table.cursor)
-        self.scene.view, self.scene.scrolled, self._view_chosen = view, 0, True
+        self.scene.view = view
+        self.scene.scrolled = 0
+        self._view_chosen = True
 
     async def action_back(self) -> None:
         scene = self.scene
@@ -173,8 +151,10 @@ class WatchApp(App[None]):
             await self._close_prompt()
         elif scene.chart_view.cursor is not None:
             scene.chart_view = replace(scene.chart_view, cursor=None)
+        elif scene.view in ("trust", "alerts") and len(scene.table.rows) == 1:
+            self.action_show("detail")
         elif scene.view != "overview":
-            self.action_show("detail" if scene.view != "detail" and len(scene.table.rows) == 1 else "overview")
+            self.action_show("overview")
         else:
             scene.table.filter = ""
             scene.table.arrange()
@@ -198,10 +178,10 @@ class WatchApp(App[None]):
 
     def action_overlay(self) -> None:
         if status := self.scene.table.selected:
-            others = [key for key in self.scene.overlaid if key != status.key]
-            self.scene.overlaid = (
-                others if status.key in self.scene.overlaid else [*others, status.key][-len(OVERLAY_INKS) :]
-            )
+            if status.key in self.scene.overlaid:
+                self.scene.overlaid.remove(status.key)
+            else:
+                self.scene.overlaid = [*self.scene.overlaid, status.key][-len(OVERLAY_INKS) :]
 
     def action_flip(self, name: str) -> None:
         changes: dict[str, Any] = {name: not getattr(self.scene.chart_view, name)}
@@ -215,13 +195,19 @@ class WatchApp(App[None]):
 
     def _place_cursor(self, columns: float, from_left: bool) -> None:
         view, chart = self.scene.chart_view, self.scene.chart()
-        if chart and chart.lines:
-            axis, whole = step_axis(chart, view), step_axis(chart, replace(view, zoom=0))
-            start = (
-                0.0 if from_left else float(axis.share(chart.lines[0].step[-1] if view.cursor is None else view.cursor))
-            )
-            step = float(axis.value(start + columns / max(self.size.width - LABEL_WIDTH - 1, 1)))
-            self.scene.chart_view = replace(view, cursor=min(max(step, whole.low), whole.high))
+        if not (chart and chart.lines):
+            return
+        axis = step_axis(chart, view)
+        whole = step_axis(chart, replace(view, zoom=0))
+        if from_left:
+            start = 0.0
+        elif view.cursor is None:
+            start = float(axis.share(chart.lines[0].step[-1]))
+        else:
+            start = float(axis.share(view.cursor))
+        plot_width = max(self.size.width - LABEL_WIDTH - 1, 1)
+        step = float(axis.value(start + columns / plot_width))
+        self.scene.chart_view = replace(view, cursor=min(max(step, whole.low), whole.high))
 
     def action_cursor(self, direction: int) -> None:
         self._place_cursor(0 if self.scene.chart_view.cursor is None else direction, from_left=False)
@@ -249,9 +235,8 @@ class WatchApp(App[None]):
             if name is not None:
                 self.scene.shown_series = name if purpose == "view" else None
                 if purpose == "judge":
-                    self.feed.suppose(
-                        status.key, replace(self.feed.what_ifs.get(status.key, self.scene.settings), metric=name)
-                    )
+                    tried = self.feed.what_ifs.get(status.key, self.scene.settings)
+                    self.feed.suppose(status.key, replace(tried, metric=name))
             self.redraw()
 
         title = "Judge this run by which series?" if purpose == "judge" else "Chart which series?"
@@ -262,10 +247,10 @@ class WatchApp(App[None]):
         if self._question is not None or (status is None and question != "filter"):
             return
         self.scene.table.move_to(self.scene.table.cursor)
-        self._question, self._before_asking = question, self.feed.what_ifs.get(status.key) if status else None
-        answer = Input(
-            self.scene.table.filter * (question == "filter"), id="answer", compact=True, select_on_focus=False
-        )
+        self._question = question
+        self._before_asking = self.feed.what_ifs.get(status.key) if status else None
+        typed = self.scene.table.filter if question == "filter" else ""
+        answer = Input(typed, id="answer", compact=True, select_on_focus=False)
         answer.cursor_blink = False
         await self.mount(Horizontal(Label(_QUESTIONS[question], id="question"), answer, id="prompt"))
         self.screen.set_focus(answer)
@@ -313,7 +298,8 @@ class WatchApp(App[None]):
         elif click.panel == "footer":
             edge = 0
             for action, (shown, word) in self.scene.footer_layout(self.size.width):
-                if click.x < (edge := edge + len(shown[0]) + len(word)):
+                edge += len(shown[0]) + len(word)
+                if click.x < edge:
                     await self.run_action(action)
                     break
         self.redraw()

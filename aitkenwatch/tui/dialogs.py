@@ -1,5 +1,6 @@
 """The help, and the list from which a series is picked."""
 
+import math
 from typing import ClassVar
 
 from rich.text import Text
@@ -14,6 +15,9 @@ from aitkenwatch.tui.keys import KEYS, LEGEND
 from aitkenwatch.views.words import as_ascii, plain
 
 MOST_OPTIONS = 200
+"""A log may hold thousands of series; typing narrows the list."""
+TWO_COLUMN_WIDTH = 76
+"""Two entries of the help fit side by side from this width."""
 
 
 class Help(ModalScreen[None]):
@@ -25,12 +29,14 @@ class Help(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         entries = [Text.assemble((f"{key.shown:>6} ", "bold cyan"), f"{key.description:<30}") for key in KEYS]
-        rows = -(-len(entries) // 2) if self.app.size.width >= 76 else len(entries)
+        columns = 2 if self.app.size.width >= TWO_COLUMN_WIDTH else 1
+        rows = math.ceil(len(entries) / columns)
         lines = [Text.assemble(*entries[row::rows]) for row in range(rows)]
         text = Text("\n").join(
             [Text(" aitkenwatch keys (esc closes this)\n", "bold"), *lines, Text(), *map(Text, LEGEND)]
         )
-        text.plain = as_ascii(text.plain) if self._ascii_only else text.plain
+        if self._ascii_only:
+            text.plain = as_ascii(text.plain)
         yield VerticalScroll(Static(text))
 
 
@@ -56,7 +62,10 @@ class SeriesPicker(ModalScreen[str | None]):
 
     def action_step(self, direction: int) -> None:
         options = self.query_one(OptionList)
-        (options.action_cursor_down if direction > 0 else options.action_cursor_up)()
+        if direction > 0:
+            options.action_cursor_down()
+        else:
+            options.action_cursor_up()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from queue import SimpleQueue
 from time import monotonic
+from typing import NamedTuple
 
 from aitkenwatch.alerts.actions import Actions
 from aitkenwatch.alerts.ledger import Event, Ledger
@@ -19,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 INSIGHT_SECONDS = 5.0
 """A run's track record takes many forecasts, so it is renewed less often than the run."""
+JOIN_SECONDS = 2.0
+"""A read from a dead mount can hang, and must not keep the user's terminal for longer than this."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,12 @@ class Picture:
     """With each what-if in place of the run that it is about."""
     placings: Mapping[str, Placing] = field(default_factory=dict)
     insight: tuple[str, Insight | None] | None = None
+
+
+class _WhatIf(NamedTuple):
+    actual: RunStatus
+    settings: Settings
+    supposed: RunStatus
 
 
 class Feed:
@@ -38,8 +47,10 @@ class Feed:
         self.muted: frozenset[str] = frozenset()
         self.what_ifs: Mapping[str, Settings] = {}
         self.failure: str | None = None
-        self._monitor, self._actions, self._ledger = Monitor(paths, settings), actions, Ledger()
-        self._trials: dict[str, tuple[RunStatus, Settings, RunStatus]] = {}
+        self._monitor = Monitor(paths, settings)
+        self._actions = actions
+        self._ledger = Ledger()
+        self._answers: dict[str, _WhatIf] = {}
         self._studied: tuple[RunStatus, float] | None = None
         self._study = self._asked = False
         self._tell: Callable[[], object] = lambda: None
@@ -54,8 +65,7 @@ class Feed:
     def stop(self) -> None:
         self._monitor.stop()
         if self._thread.is_alive():
-            # A read from a dead mount can hang, and must not keep the user's terminal.
-            self._thread.join(2)
+            self._thread.join(JOIN_SECONDS)
         self._actions.close()
 
     def look_at(self, key: str | None, study: bool) -> None:
@@ -87,20 +97,18 @@ class Feed:
             self._tell()
 
     def _with_what_ifs(self, snapshot: Snapshot) -> Snapshot:
-        trials = {}
+        answers = {}
         for key, settings in self.what_ifs.items():
             if status := snapshot.runs.get(key):
-                known = self._trials.get(key)
-                fresh = known is not None and known[0] is status and known[1] is settings
-                trials[key] = (
-                    known if known and fresh else (status, settings, self._monitor.tracker.assess(key, settings))
-                )
-        self._trials = trials
-        return (
-            replace(snapshot, runs={**snapshot.runs, **{key: it[2] for key, it in trials.items()}})
-            if trials
-            else snapshot
-        )
+                answer = self._answers.get(key)
+                if answer is None or answer.actual is not status or answer.settings is not settings:
+                    answer = _WhatIf(status, settings, supposed=self._monitor.tracker.assess(key, settings))
+                answers[key] = answer
+        self._answers = answers
+        if not answers:
+            return snapshot
+        supposed = {key: answer.supposed for key, answer in answers.items()}
+        return replace(snapshot, runs={**snapshot.runs, **supposed})
 
     def _insight(self, snapshot: Snapshot, asked: bool) -> tuple[str, Insight | None] | None:
         status = snapshot.runs.get(self._monitor.focus or "")
@@ -108,11 +116,9 @@ class Feed:
             return None
         before, when = self._studied or (None, 0.0)
         kept = self.picture.insight
-        if (
-            kept
-            and kept[0] == status.key
-            and (before is status or (not asked and monotonic() - when < INSIGHT_SECONDS))
-        ):
+        same_run = kept is not None and kept[0] == status.key
+        due = asked or monotonic() - when >= INSIGHT_SECONDS
+        if same_run and (before is status or not due):
             return kept
         self._studied = status, monotonic()
         return status.key, insight_of(status)

@@ -7,9 +7,14 @@ from textual.app import App
 
 from aitkenwatch.views.words import plain
 
+MOST_CHARACTERS = 200
+"""About what a desktop pop-up shows."""
+
 
 def notify_terminal(app: App[Any], message: str) -> None:
-    text, terminal = plain(message).replace(";", ",")[:200], os.environ.get("TERM", "")
+    # A semicolon would end the field.
+    text = plain(message).replace(";", ",")[:MOST_CHARACTERS]
+    terminal = os.environ.get("TERM", "")
     if "kitty" in terminal:
         code = f"\x1b]99;;aitkenwatch: {text}\a"
     elif "foot" in terminal or "rxvt" in terminal:

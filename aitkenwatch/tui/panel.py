@@ -26,12 +26,22 @@ def _combined(base: Style, style: Style | None) -> Style:
     return base + style
 
 
-def _changed_spans(old: Cells, new: Cells) -> list[tuple[int, int]]:
+def _cells(strip: Strip) -> Cells:
+    return [(letter, segment.style) for segment in strip for letter in segment.text]
+
+
+def _changed_spans(old: Strip, new: Strip, width: int) -> list[tuple[int, int]]:
+    letters_are_cells = all(len(strip.text) == cell_len(strip.text) == width for strip in (old, new))
+    if not letters_are_cells:
+        return [(0, width)]
     spans: list[tuple[int, int]] = []
-    for column, (before, after) in enumerate(zip(old, new, strict=True)):
-        if before != after:
-            start = spans.pop()[0] if spans and column - spans[-1][1] < _MERGED_GAP else column
-            spans.append((start, column + 1))
+    for column, (before, after) in enumerate(zip(_cells(old), _cells(new), strict=True)):
+        if before == after:
+            continue
+        start = column
+        if spans and column - spans[-1][1] < _MERGED_GAP:
+            start, _ = spans.pop()
+        spans.append((start, column + 1))
     return spans
 
 
@@ -78,9 +88,7 @@ class Panel(Widget):
         regions = []
         for row, (old, new) in enumerate(zip(before, self._strips, strict=True)):
             if old != new:
-                narrow = all(len(it.text) == cell_len(it.text) == width for it in (old, new))
-                cells = ([(letter, it.style) for it in strip for letter in it.text] for strip in (old, new))
-                regions += [Region(a, row, b - a, 1) for a, b in (_changed_spans(*cells) if narrow else [(0, width)])]
+                regions += [Region(start, row, end - start, 1) for start, end in _changed_spans(old, new, width)]
         if regions:
             self.refresh(*regions)
 
@@ -91,7 +99,7 @@ class Panel(Widget):
         self.redraw()
 
     def on_click(self, event: events.Click) -> None:
-        self.post_message(self.Clicked(self.id or "", event.x, event.y, event.chain > 1))
+        self.post_message(self.Clicked(self.id or "", event.x, event.y, double=event.chain > 1))
 
     def on_mouse_scroll_down(self) -> None:
         self.post_message(self.Wheeled(self.id or "", 1))

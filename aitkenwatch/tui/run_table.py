@@ -15,6 +15,12 @@ from aitkenwatch.views.words import plain
 STILL_SECONDS = 3.0
 """After a key, the rows keep their order for this long."""
 _MARGIN = 2
+"""The cells before a name: the cursor and the mark of standing."""
+_LEAST_NAME_WIDTH = 6
+_USUAL_NAME_WIDTH = 8
+_LEAST_METRIC_WIDTH = len("METRIC")
+_CALM_URGENCY = 2
+"""A badge more urgent than this colours the run's name too."""
 # The least screen width for each layout, and the widths of the columns after the name.
 _LAYOUTS = (
     (150, {"metric": 18, "step": 14, "now": 8, "final": 32, "limit": 8, "left": 13, "shape": 12, "verdict": 13}),
@@ -22,6 +28,11 @@ _LAYOUTS = (
     (76, {"metric": 8, "step": 9, "now": 6, "final": 13, "left": 8, "verdict": 13}),
     (0, {"metric": 8, "now": 6, "final": 13, "verdict": 13}),
 )
+
+
+def _matches(status: RunStatus, word: str) -> bool:
+    labels = (status.state, status.forecast.verdict, status.forecast.trend, status.metric)
+    return word in status.run.name.casefold() or word in labels
 
 
 class RunTable:
@@ -48,26 +59,24 @@ class RunTable:
             self._abbreviated, self._longest = Abbreviator(names), max(map(len, names), default=0)
         self._longest_metric = max((len(status.metric or "") for status in self._all), default=0)
         self._has_limit = any(status.forecast.limit for status in self._all)
-        self.arrange(not same_runs or monotonic() - self._touched > STILL_SECONDS)
+        left_alone = monotonic() - self._touched > STILL_SECONDS
+        self.arrange(reorder=left_alone or not same_runs)
 
     def arrange(self, reorder: bool = True) -> None:
         """Once the user has chosen a run, it keeps the cursor and its line on the screen."""
         selected = self.selected if self._touched > 0 else None
         if reorder:
             self._all.sort(key=COLUMNS[self.sort].order, reverse=self.reverse)
-        self.rows = self._all
+        self.rows = list(self._all)
         for word in self.filter.casefold().split():
-            self.rows = [
-                it for it in self.rows
-                if word in it.run.name.casefold()
-                or word in (it.state, it.forecast.verdict, it.forecast.trend, it.metric)
-            ]  # fmt: skip
-        self.rows = list(self.rows)
+            self.rows = [status for status in self.rows if _matches(status, word)]
         place = next((at for at, it in enumerate(self.rows) if selected and it.key == selected.key), 0)
-        self._top, self.cursor = self._top + place - self.cursor, place
+        self._top += place - self.cursor
+        self.cursor = place
 
     def sort_by(self, column: str) -> None:
-        self.sort, self.reverse = column, column == self.sort and not self.reverse
+        self.reverse = column == self.sort and not self.reverse
+        self.sort = column
         self.arrange()
         self.move_to(0)
 
@@ -85,7 +94,8 @@ class RunTable:
             return
         edge = _MARGIN
         for name, width in self._widths.items():
-            if x <= (edge := edge + width + 1):
+            edge += width + 1
+            if x <= edge:
                 self.sort_by(name)
                 return
 
@@ -93,17 +103,15 @@ class RunTable:
         widths = dict(next(layout for least, layout in _LAYOUTS if width >= least))
         if not self._has_limit:
             widths.pop("limit", None)
-        widths["metric"] = min(widths["metric"], max(self._longest_metric, 6))
-        spare = max(width - _MARGIN - sum(widths.values()) - len(widths), 6)
-        name = min(spare, max(self._longest + 1, 8))
-        for column, most in (
-            ("final", 6),
-            ("left", 4),
-            ("metric", max(self._longest_metric - widths["metric"], 0)),
-            ("step", 4),
-        ):
+        widths["metric"] = min(widths["metric"], max(self._longest_metric, _LEAST_METRIC_WIDTH))
+        spare = max(width - _MARGIN - sum(widths.values()) - len(widths), _LEAST_NAME_WIDTH)
+        name = min(spare, max(self._longest + 1, _USUAL_NAME_WIDTH))
+        # What the names leave goes to these columns, in this order and up to this much each.
+        growth = {"final": 6, "left": 4, "metric": max(self._longest_metric - widths["metric"], 0), "step": 4}
+        for column, most in growth.items():
             if column in widths:
-                widths[column] += (extra := min(most, spare - name))
+                extra = min(most, spare - name)
+                widths[column] += extra
                 spare -= extra
         self._widths = {"name": name, **widths}
 
@@ -111,18 +119,41 @@ class RunTable:
         text = COLUMNS[column].cell(status, width)
         if column == "metric" and len(text) > width:
             text = text.replace("validation", "val").replace("epoch_", "").replace(" (sum)", "")
-            text = text.removeprefix("train_").removeprefix("train/") if len(text) > width else text
-        return set_cell_size((self._abbreviated if column == "name" else shortened)(text, width), width)
+            if len(text) > width:
+                text = text.removeprefix("train_").removeprefix("train/")
+        shorten = self._abbreviated if column == "name" else shortened
+        return set_cell_size(shorten(text, width), width)
 
     def _header(self) -> Text:
         titles = []
         for name, width in self._widths.items():
             title = COLUMNS[name].title
-            title = (title if len(title) <= width else title.split()[-1 if name == "left" else 0]).ljust(width)
-            if name == self.sort and (name != "verdict" or self.reverse):
-                title = (title.rstrip()[: width - 1] + "↓↑"[self.reverse]).ljust(width)
-            titles.append(title)
+            if len(title) > width:
+                words = title.split()
+                title = words[-1] if name == "left" else words[0]
+            in_default_order = self.sort == "verdict" and not self.reverse
+            if name == self.sort and not in_default_order:
+                title = title[: width - 1] + ("↑" if self.reverse else "↓")
+            titles.append(title.ljust(width))
         return Text(" " * _MARGIN + " ".join(titles), "bold")
+
+    def _row(self, status: RunStatus, placing: Placing | None, tag: str, at_cursor: bool) -> Text:
+        widths = self._widths | {"name": self._widths["name"] - len(tag)}
+        name, *middle, verdict = [self._cell(status, column, width) for column, width in widths.items()]
+        badge = badge_of(status)
+        mark = STANDING_MARKS[placing.standing] if placing else " "
+        line = Text.assemble(
+            "▸" if at_cursor else " ",
+            (mark, "dim" if mark == "×" else "bold green"),
+            (name + tag, badge.style if badge.urgency < _CALM_URGENCY else ""),
+            f" {' '.join(middle)} ",
+            (verdict, badge.style),
+        )
+        if at_cursor:
+            line.style = "reverse"
+        elif status.state.over:
+            line.style = "dim"
+        return line
 
     def lines(
         self, width: int, height: int, placings: Mapping[str, Placing], tags: Mapping[str, Collection[str]]
@@ -133,17 +164,8 @@ class RunTable:
         self._top = max(min(self._top, self.cursor, len(self.rows) - self.page), self.cursor - self.page + 1, 0)
         lines = [self._header()]
         for place, status in enumerate(self.rows[self._top : self._top + self.page], self._top):
-            badge, placing = badge_of(status), placings.get(status.key)
             tag = "".join(symbol for symbol, keys in tags.items() if status.key in keys)
-            cells = [
-                self._cell(status, name, room - len(tag) * (name == "name")) for name, room in self._widths.items()
-            ]
-            mark = STANDING_MARKS[placing.standing] if placing else " "
-            line = Text.assemble(
-                "▸" if place == self.cursor else " ", (mark, "dim" if mark == "×" else "bold green"),
-                (cells[0] + tag, badge.style if badge.urgency < 2 else ""),
-                " ", " ".join(cells[1:-1]), " ", (cells[-1], badge.style),
-            )  # fmt: skip
-            line.style = "reverse" if place == self.cursor else "dim" if status.state.over else ""
-            lines.append(line)
-        return lines if self.rows or not self.filter else [*lines, Text("  No run matches the filter.", "dim")]
+            lines.append(self._row(status, placings.get(status.key), tag, at_cursor=place == self.cursor))
+        if self.filter and not self.rows:
+            lines.append(Text("  No run matches the filter.", "dim"))
+        return lines

@@ -1,5 +1,6 @@
 """What is on the screen, as state, and the lines that each panel draws from it."""
 
+import math
 import textwrap
 import time
 from collections import deque
@@ -22,27 +23,40 @@ from aitkenwatch.views.trust import estimator_table, track_record, trust_charts
 from aitkenwatch.views.words import plain, plural
 
 KEPT_EVENTS = 500
+MOST_PROBLEMS_WHILE_WAITING = 20
+# Sizes in cells, chosen by eye with 80x24 as the design.
+WIDE_WIDTH = 76
+LEAST_WRAP_WIDTH = 10
+LEAST_RULE_TITLE_WIDTH = 24
+LEAST_PATHS_WIDTH = 4
+LEAST_TRUST_CHART_HEIGHT = 7
+REASON_ONLY_LINES = 2
+"""Notes this short have no room for the facts."""
+_NAME = " aitkenwatch "
 
 
 def _wrapped(sentence: str, width: int, style: str = "") -> list[Text]:
-    return [Text(f" {line}", style) for line in textwrap.wrap(plain(sentence), max(width - 2, 10))]
+    return [Text(f" {line}", style) for line in textwrap.wrap(plain(sentence), max(width - 2, LEAST_WRAP_WIDTH))]
 
 
 def _rule(title: str, width: int, right: Text | None = None) -> Text:
-    right = right if right is not None and len(right) + 24 <= width else Text()
+    if right is None or len(right) + LEAST_RULE_TITLE_WIDTH > width:
+        right = Text()
     left = Text.assemble(("─ ", "dim"), (shortened(title, width - len(right) - 5), "bold"), " ")
     return Text.assemble(left, ("─" * (width - left.cell_len - right.cell_len), "dim"), right)
 
 
 def _event_line(event: Event) -> Text:
-    status, style = event.status, "yellow"
+    status = event.status
     if event.message is not None or status is None:
         words = f"{status.run.name}: {event.message}" if status else event.message or ""
         style = "yellow" if event.kind == "problem" else ""
     elif event.kind == "state":
-        words, style = f"{status.run.name} is {status.state}", "yellow" if status.state is State.SILENT else ""
+        words = f"{status.run.name} is {status.state}"
+        style = "yellow" if status.state is State.SILENT else ""
     else:
-        words, style = f"{status.run.name} {status.forecast.verdict}: {status.forecast.reason}", "red"
+        words = f"{status.run.name} {status.forecast.verdict}: {status.forecast.reason}"
+        style = "red"
     return Text(f"{time.strftime('%d %b %H:%M:%S', time.localtime(event.time))} {plain(words)}", style)
 
 
@@ -68,9 +82,8 @@ class Scene:
         status, runs = self.table.selected, self.picture.snapshot.runs
         if status is None:
             return None
-        return chart_of(
-            status, self.shown_series, [runs[key] for key in self.overlaid if key in runs and key != status.key]
-        )
+        others = [runs[key] for key in self.overlaid if key in runs and key != status.key]
+        return chart_of(status, self.shown_series, others)
 
     def _problems(self) -> list[str]:
         snapshot = self.picture.snapshot
@@ -86,21 +99,26 @@ class Scene:
             parts.append(f"{plural(len(snapshot.problems), 'problem')} (a)")
         if self.table.filter:
             parts.append(f"{len(self.table.rows):,} match /{plain(self.table.filter)}")
-        elif width >= 76 and len(parts) == 1:
+        elif width >= WIDE_WIDTH and len(parts) == 1:
             parts.append(f"tolerance {self.settings.tolerance}")
         right = " · ".join(parts) + " "
-        paths = shortened(plain(" ".join(self.paths)), max(width - len(right) - 16, 4))
-        return [Text.assemble((" aitkenwatch ", "bold"), f" {paths}".ljust(width - len(right) - 13), right)]
+        room = width - len(_NAME) - len(right)
+        # One space goes before the paths, and two after.
+        paths = shortened(plain(" ".join(self.paths)), max(room - 3, LEAST_PATHS_WIDTH))
+        return [Text.assemble((_NAME, "bold"), f" {paths}".ljust(room), right)]
 
     def banner_lines(self, width: int, height: int) -> list[Text]:
         if not self.banners:
             return []
         key, alerted = next(reversed(self.banners.items()))
-        now = self.picture.snapshot.runs.get(key)
-        message = stop_message(now if now and now.should_stop and key not in self.feed.what_ifs else alerted)
-        if now and not now.forecast.stop and key not in self.feed.what_ifs:
+        # A what-if must not reword a real alert.
+        now = None if key in self.feed.what_ifs else self.picture.snapshot.runs.get(key)
+        message = stop_message(now if now and now.should_stop else alerted)
+        if now and not now.forecast.stop:
             message = f"(earlier; now {now.forecast.verdict}) {message}"
-        hint = f" {f'+{len(self.banners) - 1} more · ' * (len(self.banners) > 1)}d dismiss "
+        hint = " d dismiss "
+        if len(self.banners) > 1:
+            hint = f" +{len(self.banners) - 1} more ·{hint}"
         line = Text(f" STOP  {message}")
         line.truncate(width - len(hint), overflow="ellipsis", pad=True)
         return [Text(line.plain + hint, "bold red reverse")]
@@ -127,30 +145,34 @@ class Scene:
             *_wrapped(f"{wait}MLflow and W&B files show up here as soon as they are written.", width),
             Text(),
         ]
-        return lines + [line for problem in self._problems()[:20] for line in _wrapped(problem, width, "yellow")]
+        for problem in self._problems()[:MOST_PROBLEMS_WHILE_WAITING]:
+            lines += _wrapped(problem, width, "yellow")
+        return lines
 
     def _trust_lines(self, status: RunStatus, width: int, height: int) -> list[Text]:
         lines = [_rule(f"{plain(status.run.name)} · why trust this forecast?", width)]
         key, insight = self.picture.insight or ("", None)
-        if key != status.key or insight is None:
-            return [
-                *lines,
-                Text(" Replaying the run…" if key != status.key else " There is no forecast to examine.", "dim"),
-            ]
+        if key != status.key:
+            return [*lines, Text(" Replaying the run…", "dim")]
+        if insight is None:
+            return [*lines, Text(" There is no forecast to examine.", "dim")]
         lines += _wrapped(track_record(status, insight), width)
         lines += [Text.assemble(" ", line) for line in estimator_table(insight, width - 1)]
-        charts, view = list(trust_charts(status, insight).items()), ChartView(ascii_only=self.chart_view.ascii_only)
-        across = 2 if width >= 76 else 1
-        half, each = width // across, max((height - len(lines)) // max(-(-len(charts) // across), 1), 7)
+        charts = list(trust_charts(status, insight).items())
+        view = ChartView(ascii_only=self.chart_view.ascii_only)
+        across = 2 if width >= WIDE_WIDTH else 1
+        down = max(math.ceil(len(charts) / across), 1)
+        block_width = width // across
+        block_height = max((height - len(lines)) // down, LEAST_TRUST_CHART_HEIGHT)
         for start in range(0, len(charts), across):
             blocks = [
-                [_rule(title, half - 1), *draw(chart, view, half - 1, each - 1)]
+                [_rule(title, block_width - 1), *draw(chart, view, block_width - 1, block_height - 1)]
                 for title, chart in charts[start : start + across]
             ]
-            for row in range(each):
+            for row in range(block_height):
                 cells = [block[row] if row < len(block) else Text() for block in blocks]
                 for cell in cells:
-                    cell.truncate(half, pad=True)
+                    cell.truncate(block_width, pad=True)
                 lines.append(Text.assemble(*cells))
         return lines
 
@@ -158,27 +180,31 @@ class Scene:
         lines = [_rule("Alerts, newest first", width)]
         for event in map(_event_line, reversed(self.log)):
             lines += _wrapped(event.plain, width, str(event.style))
-        lines += [Text(" None yet.", "dim")] * (not self.log) + [Text(), _rule("File problems", width)]
+        if not self.log:
+            lines.append(Text(" None yet.", "dim"))
+        lines += [Text(), _rule("File problems", width)]
         problems = [line for problem in self._problems()[:KEPT_EVENTS] for line in _wrapped(problem, width, "yellow")]
         return lines + (problems or [Text(" None.", "dim")])
 
+    def _scrolled(self, lines: list[Text], height: int) -> list[Text]:
+        self.scrolled = max(min(self.scrolled, len(lines) - height), 0)
+        return lines[self.scrolled :]
+
     def body_lines(self, width: int, height: int) -> list[Text]:
-        status, chart = self.table.selected, self.chart()
-        if self.view == "alerts" or (self.view == "trust" and status is not None):
-            lines = (
-                self._trust_lines(status, width, height)
-                if status and self.view == "trust"
-                else self._alert_lines(width)
-            )
-            self.scrolled = max(min(self.scrolled, len(lines) - height), 0)
-            return lines[self.scrolled :]
+        status = self.table.selected
+        if self.view == "alerts":
+            return self._scrolled(self._alert_lines(width), height)
+        if self.view == "trust" and status is not None:
+            return self._scrolled(self._trust_lines(status, width, height), height)
+        chart = self.chart()
         if status is None or chart is None:
             return self._waiting_lines(width)
         title = plain(status.run.name)
         if len(self.table.rows) > 1:
             title += f" ({self.table.cursor + 1}/{len(self.table.rows):,})"
         scales = [name for name, on in (("log y", self.chart_view.log_y), ("log x", self.chart_view.log_x)) if on]
-        scales += [f"zoom ×{2**self.chart_view.zoom}"] * bool(self.chart_view.zoom)
+        if self.chart_view.zoom:
+            scales.append(f"zoom ×{2**self.chart_view.zoom}")
         rule = _rule(" · ".join([title, *scales]), width, legend(chart, self.chart_view.ascii_only))
         return [rule, *draw(chart, self.chart_view, width, height - 1)]
 
@@ -192,10 +218,11 @@ class Scene:
             lines += _wrapped(reading_at(chart, self.chart_view.cursor), width, "bold")
         badge = badge_of(status)
         lead = badge.text.strip() if self.view != "overview" else ""
-        reason = _wrapped(f"{lead}{': ' * bool(lead)}{status.forecast.reason}", width)
+        sentence = f"{lead}: {status.forecast.reason}" if lead else status.forecast.reason
+        reason = _wrapped(sentence, width)
         reason[0].stylize(badge.style, 1, len(lead) + 1)
         lines += reason
-        if height > 2:
+        if height > REASON_ONLY_LINES:
             lines += [
                 Text.assemble((f" {label:<10}", "dim"), value) for label, value in facts_about(status, time.time())
             ]
@@ -212,6 +239,7 @@ class Scene:
     def footer_layout(self, width: int) -> list[tuple[str, tuple[tuple[str, str], str]]]:
         """Each key's action and label. Where they do not all fit, help and quit stay."""
         labels = [(key.action, ((f" {key.shown}", "bold cyan"), f" {key.footer} ")) for key in footer_keys(self.view)]
-        while len(labels) > 2 and sum(len(shown[0]) + len(word) for _, (shown, word) in labels) > width:
-            del labels[-3]
-        return labels
+        optional, kept = labels[:-2], labels[-2:]
+        while optional and sum(len(shown[0]) + len(word) for _, (shown, word) in optional + kept) > width:
+            optional.pop()
+        return optional + kept

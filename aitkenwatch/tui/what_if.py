@@ -8,16 +8,25 @@ from aitkenwatch.monitor import Settings
 from aitkenwatch.views.words import count
 
 
+def _finite(answer: str) -> float | None:
+    if not answer:
+        return None
+    value = float(answer)
+    if not math.isfinite(value):
+        raise ValueError(answer)
+    return value
+
+
 def supposed(settings: Settings, question: str, answer: str) -> Settings:
     """Raises ValueError for an answer that cannot be used."""
     if question == "tolerance":
         return replace(settings, tolerance=Tolerance.parse(answer or "auto"))
-    if question == "plan":
-        answer = answer.lower().replace(",", "").replace("k", "e3").replace("m", "e6")
-    value = float(answer) if answer else None
-    if value is not None and (not math.isfinite(value) or (question == "plan" and value <= 0)):
+    if question == "target":
+        return replace(settings, target=_finite(answer))
+    total_steps = _finite(answer.lower().replace(",", "").replace("k", "e3").replace("m", "e6"))
+    if total_steps is not None and total_steps <= 0:
         raise ValueError(answer)
-    return replace(settings, target=value) if question == "target" else replace(settings, total_steps=value)
+    return replace(settings, total_steps=total_steps)
 
 
 def _in_words(settings: Settings) -> list[str]:

@@ -24,10 +24,14 @@ def rows(problem, table):
 @pytest.mark.parametrize(
     ("problem", "method", "column", "tolerance"),
     [
-        ("alphanumeric", "aitken", 3, 7e-4), ("alphanumeric", "paper", 4, 2e-4), ("alphanumeric", "centred", 4, 7e-4),
-        ("car", "aitken", 3, 1e-4), ("car", "paper", 4, 1e-4), ("car", "centred", 4, 4e-4),
+        ("alphanumeric", "aitken", 3, 7e-4),
+        ("alphanumeric", "paper", 4, 2e-4),
+        ("alphanumeric", "centred", 4, 7e-4),
+        ("car", "aitken", 3, 1e-4),
+        ("car", "paper", 4, 1e-4),
+        ("car", "centred", 4, 4e-4),
     ],
-)  # fmt: skip
+)
 def test_table_two(problem, method, column, tolerance):
     estimates = aitken.estimate(fitted(problem), method)
     for row in rows(problem, "forecasts"):
@@ -95,10 +99,13 @@ def test_the_family_inverts_itself(gamma):
 @pytest.mark.parametrize(
     ("errors", "reason"),
     [
-        ([3, 2, 1.5], "takes 4 stages"), ([4, 3, 3.5, 2], "did not all improve"), ([4, 3, 2, 1], "not shrinking"),
-        ([4, np.nan, 2, 1.9], "not a finite"), (-np.sqrt(np.arange(1, 30)), "too slowly"),
+        ([3, 2, 1.5], "takes 4 stages"),
+        ([4, 3, 3.5, 2], "did not all improve"),
+        ([4, 3, 2, 1], "not shrinking"),
+        ([4, np.nan, 2, 1.9], "not a finite"),
+        (-np.sqrt(np.arange(1, 30)), "too slowly"),
     ],
-)  # fmt: skip
+)
 def test_no_estimate_has_a_reason(errors, reason):
     found = aitken.estimate(errors)
     assert not found.valid[-1]

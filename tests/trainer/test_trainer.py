@@ -16,11 +16,13 @@ from tests.helpers import COMMAND, ROOT, cli, eventually, report
 @pytest.mark.parametrize(
     ("name", "seed", "expected"),
     [
-        ("alphanumeric", 0, (345.3566218288941, 122.4891232147184)), ("car", 4, (832.1212849549016, 240.6709877613783)),
-        ("xor", 0, (1.040419974905587, 1.0214246085126415)), ("thyroid", 0, (142.61424119817534, 46.737139250849424)),
+        ("alphanumeric", 0, (345.3566218288941, 122.4891232147184)),
+        ("car", 4, (832.1212849549016, 240.6709877613783)),
+        ("xor", 0, (1.040419974905587, 1.0214246085126415)),
+        ("thyroid", 0, (142.61424119817534, 46.737139250849424)),
         ("tic-tac-toe", 0, (274.509082391445, 17.436719374933826)),
     ],
-)  # fmt: skip
+)
 def test_first_stage_matches_the_reference(name, seed, expected):
     assert errors_of(problems.BUILT_IN[name](), Recipe(seed=seed, epochs=100)) == pytest.approx(expected, rel=1e-8)
 

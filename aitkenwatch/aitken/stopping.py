@@ -36,6 +36,11 @@ def limit_rule(estimates: Estimates, tolerance: float, hold: int = 5) -> Flags:
     return _held((np.abs(estimates.remaining) < tolerance) & (estimates.gamma > -GAMMA_SLACK), hold)
 
 
+def is_settled(gain: float, limit_range: float, tolerance: float) -> bool:
+    """The window rule's test at one stage, given the gain to come and how far its estimate has lately moved."""
+    return gain < tolerance and limit_range < tolerance / 2
+
+
 def window_rule(estimates: Estimates, tolerance: float) -> Flags:
     """The limit is within the tolerance, and has moved by under half of it over the last quarter of the stages.
 
@@ -44,7 +49,8 @@ def window_rule(estimates: Estimates, tolerance: float) -> Flags:
     stop = estimates.remaining < tolerance
     stop[:MIN_WINDOW_STAGE] = False
     for position in np.flatnonzero(stop):
-        stop[position] = np.ptp(estimates.limit[int(WINDOW_SHARE * position) : position + 1]) < tolerance / 2
+        limits = estimates.limit[int(WINDOW_SHARE * position) : position + 1]
+        stop[position] = is_settled(estimates.remaining[position], float(np.ptp(limits)), tolerance)
     return stop
 
 

@@ -11,11 +11,10 @@ from aitkenwatch.views.document import dumps, run_document
 
 STOPS = frozenset(verdict.value for verdict in Verdict if verdict.stop)
 TRIGGERS = (*Verdict, *(state for state in State if state is not State.RUNNING))
-RECOVERY = (8, 0.1)
-CHANGE = (2, 0.02)
-"""Points, and the share of the run, for which a verdict must hold to undo a stop, or to replace another."""
-LAST_STRETCH = 0.9
-"""Past this share of the plan the final save is worth more than what stopping a converged run would spare."""
+RECOVERY_POINTS, RECOVERY_SHARE = 8, 0.1
+"""How long, in points and as a share of the run, a verdict must hold before a stop is announced as undone."""
+CHANGE_POINTS, CHANGE_SHARE = 2, 0.02
+"""The same for announcing any other change of verdict."""
 REMEMBERED_SECONDS = 3600.0
 """How long a run that has vanished is remembered, in case its disk comes back."""
 
@@ -57,15 +56,14 @@ class _Memory:
     vanished: float | None = None
 
 
-def _points(status: RunStatus) -> int:
-    return len(status.subject.curve) if status.subject else 0
-
-
 def _may_fire(status: RunStatus) -> bool:
-    if not status.grew or status.state is not State.RUNNING:
-        return False
-    plan, step = status.total_steps, status.step
-    return not (status.forecast.verdict is Verdict.CONVERGED and plan and step and LAST_STRETCH * plan <= step <= plan)
+    return status.grew and status.state is State.RUNNING and status.forecast.worth_acting_on
+
+
+def _points_to_hold(announced: Verdict, points: int) -> float:
+    if announced.stop:
+        return max(RECOVERY_POINTS, RECOVERY_SHARE * points)
+    return max(CHANGE_POINTS, CHANGE_SHARE * points)
 
 
 class Ledger:
@@ -74,17 +72,17 @@ class Ledger:
         self._seen = Snapshot()
 
     def _verdict_changed(self, memory: _Memory, status: RunStatus) -> bool:
-        verdict, points = status.forecast.verdict, _points(status)
+        verdict, points = status.forecast.verdict, status.points
         restarted = status.run.resumed_at != memory.resumed_at or points < (memory.differs_since or 0)
         memory.resumed_at = status.run.resumed_at
         if verdict is memory.verdict or verdict in memory.announced_stops:
             memory.differs_since = None
             return False
         if not verdict.stop:
-            memory.differs_since = points if memory.differs_since is None else memory.differs_since
-            least, share = RECOVERY if memory.verdict.stop else CHANGE
+            if memory.differs_since is None:
+                memory.differs_since = points
             afresh = restarted or Verdict.TOO_EARLY in (verdict, memory.verdict)
-            if not afresh and points - memory.differs_since < max(least, share * points):
+            if not afresh and points - memory.differs_since < _points_to_hold(memory.verdict, points):
                 return False
             memory.announced_stops.clear()
             memory.fired.clear()
@@ -106,7 +104,8 @@ class Ledger:
             alerts.append(Alert(verdict, status))
         if status.state is not memory.state:
             events.append(Event("state", status))
-            alerts += [Alert(status.state, status)] if status.grew else []
+            if status.grew:
+                alerts.append(Alert(status.state, status))
         events += [Event("problem", status, problem) for problem in status.problems if problem not in memory.problems]
         memory.state, memory.problems, memory.vanished = status.state, status.problems, None
 

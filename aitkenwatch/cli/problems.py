@@ -28,6 +28,6 @@ def require_runs(snapshot: Snapshot, paths: list[str]) -> None:
     if not snapshot.runs:
         known = "TensorBoard events, CSV, JSON lines, console logs, trainer_state.json, MLflow or W&B files"
         raise CommandError(plain(f"no training logs found in {', '.join(paths)} (looked for {known})"))
-    if not any(status.subject for status in snapshot.runs.values()):
+    if not any(status.curves for status in snapshot.runs.values()):
         first = snapshot.by_name()[0]
         raise CommandError(plain(f"{first.run.name}: {first.problems[-1]}"))

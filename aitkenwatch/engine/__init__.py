@@ -1,10 +1,28 @@
 """Forecasts and verdicts for real curves. Nothing here reads a log or a clock."""
 
-from aitkenwatch.engine.curves.curve import Curve
+from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
+from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.curves.schedule import SCHEDULES
-from aitkenwatch.engine.curves.stages import MIN_POINTS
 from aitkenwatch.engine.forecasting import forecast
-from aitkenwatch.engine.result import Estimate, Forecast, Trend, Verdict
+from aitkenwatch.engine.model.forecaster import Forecaster
+from aitkenwatch.engine.result import Estimate, Forecast, forecast_of
+from aitkenwatch.engine.stopping.policy import StopPolicy
 from aitkenwatch.engine.stopping.tolerance import Tolerance
+from aitkenwatch.engine.stopping.verdict import Trend, Verdict
 
-__all__ = ["MIN_POINTS", "SCHEDULES", "Curve", "Estimate", "Forecast", "Tolerance", "Trend", "Verdict", "forecast"]
+__all__ = [
+    "MIN_POINTS",
+    "SCHEDULES",
+    "Curve",
+    "Estimate",
+    "Forecast",
+    "Forecaster",
+    "Metric",
+    "RunCurves",
+    "StopPolicy",
+    "Tolerance",
+    "Trend",
+    "Verdict",
+    "forecast",
+    "forecast_of",
+]

@@ -1,20 +1,27 @@
 """Replays a finished run: how good would forecasts and stops have been?"""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from aitkenwatch import aitken
-from aitkenwatch.engine.curves.curve import Curve
-from aitkenwatch.engine.curves.stages import MIN_POINTS, PARTS, part_means
-from aitkenwatch.engine.result import Estimate, Forecast, Verdict
+from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
+from aitkenwatch.engine.curves.run_curves import RunCurves
+from aitkenwatch.engine.curves.smoothing import PARTS, part_means
+from aitkenwatch.engine.result import Estimate, forecast_of
+from aitkenwatch.engine.stopping.policy import StopPolicy
+from aitkenwatch.engine.stopping.verdict import Verdict
 
 CUTS = (0.2, 0.4, 0.6, 0.8)
+FEWEST_POINTS = MIN_POINTS + 2
+"""Derived: enough that the last cut has a forecast."""
+_LAST_VALUE_PART = 20
+"""What a person reads off a smoothed chart is about the mean of its last twentieth."""
+_AITKEN_STAGES = 6
 
 
 @dataclass(frozen=True)
-class Trial:
+class CutForecast:
     """The final value as it was forecast at one cut, beside two simple baselines."""
 
     cut: float
@@ -36,7 +43,7 @@ class Stop:
 @dataclass(frozen=True)
 class Backtest:
     final: float
-    trials: list[Trial]
+    forecasts: list[CutForecast]
     stop: Stop | None
 
 
@@ -45,36 +52,54 @@ def relative_error(predicted: float, true: float) -> float:
     return 2 * abs(predicted - true) / (abs(predicted) + abs(true) or 1.0)
 
 
-def _baselines(seen: Curve, end: float) -> tuple[float, float]:
-    last = float(seen.loss[-max(1, len(seen) // 20) :].mean())
-    step, means = part_means(seen, (seen.step[-1] - seen.step[0]) / 6)
-    if len(means) < 3:
-        return last, last
-    ahead = aitken.estimate(means[-3:], "aitken").error_at(2 + (end - step[-1]) / (step[-1] - step[-2]))[-1]
-    return last, max(float(ahead), min(0.0, means.min())) if np.isfinite(ahead) else last
+def _last_value(seen: Curve) -> float:
+    return float(seen.loss[-max(1, len(seen) // _LAST_VALUE_PART) :].mean())
 
 
-def _first_stop(curve: Curve, forecast_at: Callable[[float], Forecast]) -> Stop | None:
+def _plain_aitken(seen: Curve, end: float) -> float:
+    """The textbook estimator on a few block means; the last value where it fails."""
+    stages = part_means(seen, (seen.step[-1] - seen.step[0]) / _AITKEN_STAGES)
+    if len(stages) < 3:
+        return _last_value(seen)
+    stages_ahead = (end - stages.step[-1]) / (stages.step[-1] - stages.step[-2])
+    final = aitken.estimate(stages.loss[-3:], "aitken").error_at(2 + stages_ahead)[-1]
+    if not np.isfinite(final):
+        return _last_value(seen)
+    return max(float(final), min(0.0, stages.loss.min()))
+
+
+def _cost_of_stopping(curve: Curve, points: int, sign: float) -> float:
     width = (curve.step[-1] - curve.step[0]) / PARTS
+    before = float((sign * part_means(curve[:points], width).loss).min())
+    after = float((sign * part_means(curve[points:], width).loss).min())
+    return max(before - after, 0.0) / (abs(before) or 1.0)
+
+
+def _first_stop(run: RunCurves, policy: StopPolicy) -> Stop | None:
+    curve = run.metric.curve.finite()
     for part in range(1, PARTS):
         step = curve.step_at(part / PARTS)
-        if (result := forecast_at(step)).stop:
+        verdict = policy.decide(run.until(step)).verdict
+        if verdict.stop:
             seen = curve.until(step)
-            sign = -1.0 if result.orientation.rises else 1.0
-            before, after = ((sign * part_means(side, width)[1]).min() for side in (seen, curve[len(seen) :]))
-            cost = max(float(before - after), 0.0) / (abs(float(before)) or 1.0)
-            return Stop(float(seen.step[-1]), result.verdict, 1 - part / PARTS, cost)
+            cost = _cost_of_stopping(curve, len(seen), sign=-1.0 if run.metric.mode == "max" else 1.0)
+            return Stop(step=float(seen.step[-1]), verdict=verdict, saved=1 - part / PARTS, cost=cost)
     return None
 
 
-def backtest(curve: Curve, forecast_at: Callable[[float], Forecast]) -> Backtest | None:
-    """`forecast_at` gives the forecast from the points up to a step. None when the run is too short to replay."""
-    curve = curve.finite()
-    if len(curve) < MIN_POINTS + 2:
+def backtest(run: RunCurves, policy: StopPolicy) -> Backtest | None:
+    """Replay a run with its last step as its plan. None when it is too short."""
+    curve = run.metric.curve.finite()
+    if len(curve) < FEWEST_POINTS:
         return None
-    end, trials = float(curve.step[-1]), []
+    run = replace(run, total_steps=float(run.metric.curve.step[-1]))
+    end = float(curve.step[-1])
+    forecasts = []
     for cut in CUTS:
         step = curve.step_at(cut)
-        if final := forecast_at(step).at(end):
-            trials.append(Trial(cut, final, *_baselines(curve.until(step), end)))
-    return Backtest(curve.final(), trials, _first_stop(curve, forecast_at))
+        if final := forecast_of(policy.decide(run.until(step))).at(end):
+            seen = curve.until(step)
+            forecasts.append(
+                CutForecast(cut=cut, final=final, last_value=_last_value(seen), plain_aitken=_plain_aitken(seen, end))
+            )
+    return Backtest(final=curve.final(), forecasts=forecasts, stop=_first_stop(run, policy))

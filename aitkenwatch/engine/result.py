@@ -1,38 +1,23 @@
-"""What `forecast` returns."""
+"""What `forecast` returns: a decision and its figures, in the metric's own unit."""
 
 import math
 from dataclasses import dataclass, field
-from enum import StrEnum
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.curves.orientation import Orientation
-from aitkenwatch.engine.model.projection import Projection
+from aitkenwatch.engine.curves.direction import Direction
+from aitkenwatch.engine.curves.smoothing import median
+from aitkenwatch.engine.model.prediction import Prediction
+from aitkenwatch.engine.stopping.decision import Decision
+from aitkenwatch.engine.stopping.reasons import reason_for, why_no_limit
+from aitkenwatch.engine.stopping.rules import Assessment
+from aitkenwatch.engine.stopping.verdict import Trend, Verdict
 
-
-class Verdict(StrEnum):
-    TOO_EARLY = "too-early"
-    IMPROVING = "improving"
-    PLATEAU = "plateau"
-    CONVERGED = "converged"
-    OVERFITTING = "overfitting"
-    DIVERGED = "diverged"
-    TARGET_REACHED = "target-reached"
-    TARGET_UNREACHABLE = "target-unreachable"
-
-    @property
-    def stop(self) -> bool:
-        return self not in (Verdict.TOO_EARLY, Verdict.IMPROVING, Verdict.PLATEAU)
-
-
-class Trend(StrEnum):
-    """What the curve has been doing. It is advice for a person, and never a stop."""
-
-    ORDINARY = "ordinary"
-    STUCK = "stuck"
-    WORSENING = "worsening"
+_RECENT_INTERVALS = 64
+"""The logging interval is the median of this many, so that it follows a change."""
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -44,8 +29,17 @@ class Estimate:
     high: float
     step: float
 
+    @staticmethod
+    def of(band: Floats, step: float) -> "Estimate":
+        low, value, high = sorted(band.tolist())
+        return Estimate(value=value, low=low, high=high, step=step)
 
-@dataclass(frozen=True)
+    @staticmethod
+    def exactly(value: float, step: float) -> "Estimate":
+        return Estimate(value=value, low=value, high=value, step=step)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Forecast:
     """Figures are in the metric's own unit and on its own step axis; None means unknown or out of reach."""
 
@@ -56,7 +50,7 @@ class Forecast:
     """The smoothed level now."""
     final: Estimate | None = None
     limit: Estimate | None = None
-    limit_reason: str | None = "there are too few points"
+    limit_reason: str | None = why_no_limit(None)
     """Why there is no limit."""
     steps_remaining: float | None = None
     stages_remaining: int | None = None
@@ -65,8 +59,10 @@ class Forecast:
     best_step: float | None = None
     trend: Trend = Trend.ORDINARY
     history_used: int = 0
-    projection: Projection | None = field(default=None, repr=False, compare=False)
-    orientation: Orientation = field(default=Orientation(), repr=False)
+    worth_acting_on: bool = True
+    """False for a stop that comes so near the plan that the run should be left to finish."""
+    prediction: Prediction | None = field(default=None, repr=False, compare=False)
+    direction: Direction = field(default=Direction(), repr=False)
 
     @property
     def stop(self) -> bool:
@@ -74,22 +70,100 @@ class Forecast:
 
     def band(self, steps: ArrayLike) -> Floats | None:
         """Rows of low, middle and high values at steps from now on."""
-        if self.projection is None:
+        if self.prediction is None:
             return None
-        return np.sort(self.orientation.turn(self.projection.band(np.asarray(steps, dtype=np.float64))), axis=0)
+        losses = self.prediction.band(np.asarray(steps, dtype=np.float64))
+        return np.sort(self.direction.turn(losses), axis=0)
 
     def at(self, step: float) -> Estimate | None:
         """The value expected at a step; None for a step that has passed."""
         if self.final is not None and step == self.final.step:
             return self.final
-        if self.step is None or not step >= self.step or (math.isinf(step) and self.limit is None):
+        lies_ahead = self.step is not None and step >= self.step
+        if not lies_ahead or (math.isinf(step) and self.limit is None):
             return None
         band = self.band([step])
-        return None if band is None else Estimate(float(band[1, 0]), float(band[0, 0]), float(band[2, 0]), step)
+        return None if band is None else Estimate.of(band[:, 0], step)
 
     def steps_to(self, target: float) -> float | None:
         """Steps from now until the forecast reaches `target`, past the plan if need be."""
-        if self.projection is None or self.step is None:
+        if self.prediction is None or self.step is None:
             return None
-        reached = self.projection.step_reaching(self.orientation.turn(float(target)))
+        reached = self.prediction.step_reaching(self.direction.turn(float(target)))
         return None if reached is None else max(reached - self.step, 0.0)
+
+
+def _last_useful_step(now: Assessment) -> float | None:
+    """Where the target is met or, with none, where the gain still to come falls under the tolerance."""
+    prediction = now.prediction
+    if now.target is not None:
+        return prediction.step_reaching(now.target, math.inf if prediction.plan is None else prediction.plan)
+    settled = prediction.step_reaching(prediction.likely_best + now.tolerance, prediction.horizon)
+    return prediction.plan if settled is None else settled
+
+
+def _steps_remaining(verdict: Verdict, now: Assessment, interval: float) -> float | None:
+    step, plan = float(now.run.metric.loss.step[-1]), now.prediction.plan
+    if now.run.total_steps == step:
+        return 0.0
+    if verdict.stop:
+        return None if verdict is Verdict.TARGET_UNREACHABLE else 0.0
+    last = _last_useful_step(now)
+    if last is None:
+        return None
+    # Gains show only at logged points.
+    remaining = math.ceil(max(last - step, 0.0) / interval - _ROUNDING) * interval
+    return remaining if plan is None else min(remaining, plan - step)
+
+
+def _without_prediction(decision: Decision) -> Forecast:
+    metric = decision.run.metric
+    step = float(metric.curve.step[-1]) if len(metric.curve) else None
+    reason = reason_for(decision)
+    if decision.verdict.stop:
+        return Forecast(verdict=decision.verdict, reason=reason, step=step, steps_remaining=0.0, stages_remaining=0)
+    current = metric.direction.turn(float(metric.loss.loss[-1])) if len(metric.loss) else None
+    return Forecast(verdict=decision.verdict, reason=reason, step=step, current=current, direction=metric.direction)
+
+
+def forecast_of(decision: Decision, stage: float | None = None) -> Forecast:
+    """`stage` is the steps in a stage; by default the interval between points."""
+    now = decision.assessment
+    if now is None:
+        return _without_prediction(decision)
+    prediction, curve = now.prediction, decision.run.metric.loss
+    direction = decision.run.metric.direction
+    step = float(curve.step[-1])
+
+    if decision.run.total_steps == step:
+        final = Estimate.exactly(direction.turn(curve.final()), step)
+    else:
+        final = Estimate.of(direction.turn(prediction.ending), prediction.horizon)
+    limit = None
+    if prediction.limit_known:
+        limit = Estimate.of(direction.turn(prediction.band(np.array([math.inf]))[:, 0]), math.inf)
+    interval = median(np.diff(curve.step[-_RECENT_INTERVALS - 1 :]))
+    steps_remaining = _steps_remaining(decision.verdict, now, interval)
+    stages_remaining = None
+    if steps_remaining is not None:
+        stages_remaining = math.ceil(steps_remaining / (stage or interval) - _ROUNDING)
+
+    return Forecast(
+        verdict=decision.verdict,
+        reason=reason_for(decision),
+        step=step,
+        current=direction.turn(prediction.current),
+        final=final,
+        limit=limit,
+        limit_reason=why_no_limit(prediction),
+        steps_remaining=steps_remaining,
+        stages_remaining=stages_remaining,
+        tolerance=now.tolerance,
+        best=direction.turn(prediction.best),
+        best_step=prediction.features.best_step,
+        trend=now.trend,
+        history_used=prediction.history_used,
+        worth_acting_on=decision.worth_acting_on,
+        prediction=prediction,
+        direction=direction,
+    )

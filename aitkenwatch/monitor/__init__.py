@@ -1,7 +1,7 @@
 """Keeps runs current, forecasts those that changed, and publishes frozen snapshots."""
 
 from aitkenwatch.monitor.settings import Settings
-from aitkenwatch.monitor.status import RunStatus, Snapshot, Standing, State
+from aitkenwatch.monitor.status import RunStatus, Snapshot, State
 from aitkenwatch.monitor.tracker import Tracker, snapshot_of
 
-__all__ = ["RunStatus", "Settings", "Snapshot", "Standing", "State", "Tracker", "snapshot_of"]
+__all__ = ["RunStatus", "Settings", "Snapshot", "State", "Tracker", "snapshot_of"]

@@ -4,72 +4,100 @@ import os
 import time
 from bisect import bisect_left
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from aitkenwatch.engine import Curve
+from aitkenwatch.engine import Curve, Forecaster
 from aitkenwatch.logs import Workspace
-from aitkenwatch.monitor.activity import Activity, reached_plan
 from aitkenwatch.monitor.neighbours import workspace_beside
 from aitkenwatch.monitor.settings import Settings
-from aitkenwatch.monitor.subject import Subject, subject_of
+from aitkenwatch.monitor.watched import WatchedRun
 
 MOST_RUNS = 8
-_OUTSIDE_SECONDS = 60.0
+"""Each costs a forecast, and more add little."""
+_OUTSIDE_POLL_SECONDS = 60.0
+
+
+class _Family(NamedTuple):
+    """Runs that may learn from each other."""
+
+    folder: str
+    metric: str
+
+
+def _family_of(watched: WatchedRun) -> _Family:
+    return _Family(os.path.dirname(watched.key), watched.series.name if watched.series else "")
 
 
 def _nearest(names: list[str], name: str, count: int) -> list[str]:
     """Of sorted names, those around this one: a sweep's similar runs have similar names."""
-    start = min(max(bisect_left(names, name) - count // 2, 0), max(len(names) - count, 0))
+    start = bisect_left(names, name) - count // 2
+    start = max(min(start, len(names) - count), 0)
     return names[start : start + count]
 
 
 class History:
     """The runs that are over, by folder and metric. Those beside a watched path are read too."""
 
-    def __init__(self, settings: Settings, roots: list[str]) -> None:
-        self._settings, self._roots = settings, set(roots)
-        self._subjects: dict[str, Subject] = {}
-        self._shelves: dict[tuple[str, str], list[str]] = {}
+    def __init__(self, settings: Settings, roots: list[str], forecaster: Forecaster) -> None:
+        self._settings = settings
+        self._roots = set(roots)
+        self._forecaster = forecaster
+        self._members: dict[str, tuple[_Family, Curve]] = {}
+        self._sorted_keys: dict[_Family, list[str]] = {}
         self._outside: dict[str, Workspace] = {}
-        self._next_look = 0.0
+        self._next_poll = 0.0
 
-    def update(self, key: str, subject: Subject | None) -> bool:
-        """Note a run that is over or, with None, one that is not. Says whether anything changed."""
-        before = self._subjects.pop(key, None)
-        if before is not None:
-            self._shelves[os.path.dirname(key), before.series.name].remove(key)
-        if subject is not None:
-            self._subjects[key] = subject
-            shelf = self._shelves.setdefault((os.path.dirname(key), subject.series.name), [])
-            shelf.insert(bisect_left(shelf, key), key)
-        return before is not subject
+    def update(self, key: str, watched: WatchedRun | None) -> bool:
+        """Take note of a run or, with None, of its absence. Says whether the history changed."""
+        curve_before = None
+        if key in self._members:
+            family, curve_before = self._members.pop(key)
+            self._sorted_keys[family].remove(key)
+        curve = watched.history_curve if watched else None
+        if watched and curve is not None:
+            family = _family_of(watched)
+            self._members[key] = family, curve
+            keys = self._sorted_keys.setdefault(family, [])
+            keys.insert(bisect_left(keys, key), key)
+        return curve is not curve_before
 
-    def beside(self, key: str, metric: str) -> tuple[Curve, ...]:
-        shelf = self._shelves.get((os.path.dirname(key), metric), [])
-        near = [other for other in _nearest(shelf, key, MOST_RUNS + (key in self._subjects)) if other != key]
-        return tuple(self._subjects[other].curve for other in near[:MOST_RUNS])
+    def beside(self, watched: WatchedRun) -> tuple[Curve, ...]:
+        keys = self._sorted_keys.get(_family_of(watched), [])
+        near = _nearest(keys, watched.key, MOST_RUNS + (watched.key in self._members))
+        others = [key for key in near if key != watched.key]
+        return tuple(self._members[key][1] for key in others[:MOST_RUNS])
 
     @property
     def busy(self) -> bool:
         return any(workspace.busy for workspace in self._outside.values())
+
+    def _outside_run(self, folder: str, key: str, now: float) -> WatchedRun | None:
+        workspace = self._outside[folder]
+        run = workspace.runs.get(key)
+        if run is None or os.path.dirname(key) != folder or workspace.is_catching_up(key):
+            return None
+        watched = WatchedRun(key, run, self._settings, self._forecaster)
+        watched.update(run, now)
+        return watched
 
     def look_outside(self, keys: Iterable[str], seconds: float) -> set[str]:
         """Read beside those of these runs that are watched paths themselves. Returns the folders that changed."""
         for root in self._roots.intersection(keys):
             if os.path.dirname(root) not in self._outside:
                 self._outside[os.path.dirname(root)] = workspace_beside(root, self._roots, self._settings.reading)
-        changed, now = set(), time.time()
-        again = now > self._next_look
-        self._next_look = now + _OUTSIDE_SECONDS if again else self._next_look
-        for parent, workspace in self._outside.items():
-            if again and not workspace.busy:
+        now = time.time()
+        polling = now > self._next_poll
+        if polling:
+            self._next_poll = now + _OUTSIDE_POLL_SECONDS
+        changed = set()
+        for folder, workspace in self._outside.items():
+            if polling and not workspace.busy:
                 workspace.check()
-            keys = workspace.advance(seconds) if workspace.busy else set()
-            for key in keys | (workspace.runs.keys() - self._subjects.keys() if again else set()):
-                run, subject = workspace.runs.get(key), None
-                if run and os.path.dirname(key) == parent and not workspace.is_catching_up(key):
-                    activity, subject = Activity(), subject_of(run, self._settings)
-                    activity.observe(run, subject, now)
-                    subject = subject if activity.state(reached_plan(run, subject), now).over else None
-                if self.update(key, subject):
-                    changed.add(parent)
+            due = workspace.advance(seconds) if workspace.busy else set()
+            if polling:
+                # A run that was live may have ended since, with no change to its files.
+                due |= workspace.runs.keys() - self._members.keys()
+            for key in due:
+                if self.update(key, self._outside_run(folder, key, now)):
+                    changed.add(folder)
         return changed

@@ -11,7 +11,7 @@ from aitkenwatch.monitor.status import State
 from aitkenwatch.monitor.tracker import Tracker
 
 if TYPE_CHECKING:
-    from aitkenwatch.monitor.notifications import Notifications
+    from aitkenwatch.monitor.file_events import FileEvents
 
 POLL_SECONDS = 2.0
 LONGEST_POLL_SECONDS = 20.0
@@ -25,6 +25,12 @@ LONGEST_REST_SECONDS = 5.0
 FOCUS_SECONDS = 0.2
 """How often the run in focus is read during a rest. Each reading costs a redraw."""
 SLICE_SECONDS = 0.08
+"""How long the first reading works between snapshots."""
+FOLLOWING_SLICE_SECONDS = 4 * SLICE_SECONDS
+_RUNS_PER_SLICE = 300
+"""Each snapshot costs more as runs are added, so slices grow by one for this many."""
+_HASTE_WITHOUT_EVENTS = 10
+"""With no file events, polls may take this many times their share."""
 MOST_WATCHED_FOLDERS = 16
 
 
@@ -37,7 +43,7 @@ class Monitor:
         """The run that someone is looking at, which is kept current however busy the rest are."""
         self._woken = threading.Event()
         self._stopped = False
-        self._notifications: Notifications | None = None
+        self._events: FileEvents | None = None
         self._next_poll = self._next_look = 0.0
 
     def wake(self) -> None:
@@ -58,39 +64,40 @@ class Monitor:
         wanted = {(root, True) for root in workspace.roots if workspace.is_tidy(root)}
         if len(wanted) == len(workspace.roots) <= MOST_WATCHED_FOLDERS:
             return wanted
-        live = sorted((it for it in self.tracker.snapshot.runs.values() if not it.state.over), key=lambda it: it.key)
-        folders = [os.path.dirname(path) for it in live[-MOST_WATCHED_FOLDERS:] for path in workspace.files_of(it.key)]
+        live = sorted(key for key, status in self.tracker.snapshot.runs.items() if not status.state.over)
+        folders = [os.path.dirname(path) for key in live[-MOST_WATCHED_FOLDERS:] for path in workspace.files_of(key)]
         folders += filter(os.path.isdir, workspace.roots[:MOST_WATCHED_FOLDERS])
         return {(folder, False) for folder in folders}
 
     def _poll(self) -> None:
-        if self._notifications is None:
+        if self._events is None:
             # Imported here so that the first screen does not wait for it.
-            from aitkenwatch.monitor.notifications import Notifications
+            from aitkenwatch.monitor.file_events import FileEvents
 
-            self._notifications = Notifications(self.wake)
-        self._notifications.watch(self._wanted_watches())
+            self._events = FileEvents(self.wake)
+        self._events.watch(self._wanted_watches())
         began = time.thread_time()
         self.tracker.workspace.check()
         stretched = min(max(POLL_SECONDS, (time.thread_time() - began) / POLLING_SHARE), LONGEST_POLL_SECONDS)
-        if not self._notifications.working:
-            stretched = max(POLL_SECONDS, stretched / 10)
+        if not self._events.working:
+            stretched = max(POLL_SECONDS, stretched / _HASTE_WITHOUT_EVENTS)
         self._next_poll = time.monotonic() + (self.tracker.settings.poll_seconds or stretched)
 
     def _look(self, resting: bool) -> bool:
         """Look for changes, and say whether everything was polled."""
-        workspace, notifications = self.tracker.workspace, self._notifications
+        workspace = self.tracker.workspace
         if resting:
             workspace.check(set(workspace.files_of(self.focus or "")))
             return False
         self._woken.clear()
-        hints, growing = notifications.take() if notifications else set(), self._growing_files()
+        hints = self._events.take() if self._events else set()
+        growing = self._growing_files()
         polled = time.monotonic() >= self._next_poll
         if polled:
             self._poll()
         else:
             workspace.check(hints | growing)
-        quick = POLL_SECONDS if self._notifications and self._notifications.working else QUICK_POLL_SECONDS
+        quick = POLL_SECONDS if self._events and self._events.working else QUICK_POLL_SECONDS
         self._next_look = min(self._next_poll, time.monotonic() + (quick if growing else LONGEST_POLL_SECONDS))
         return polled
 
@@ -98,11 +105,12 @@ class Monitor:
         """Until stopped, call `on_turn` after each piece of work, with whether the snapshot is new."""
         try:
             while not self._stopped and self.tracker.snapshot.loading:
-                on_turn(self.tracker.advance(SLICE_SECONDS * (1 + len(self.tracker.snapshot.runs) / 300)))
+                slices = 1 + len(self.tracker.snapshot.runs) / _RUNS_PER_SLICE
+                on_turn(self.tracker.advance(slices * SLICE_SECONDS))
             self._follow(on_turn)
         finally:
-            if self._notifications is not None:
-                self._notifications.close()
+            if self._events is not None:
+                self._events.close()
 
     def _follow(self, on_turn: Callable[[bool], None]) -> None:
         rest_until = 0.0
@@ -110,18 +118,17 @@ class Monitor:
             began, cpu = time.monotonic(), time.thread_time()
             resting = began < rest_until
             polled = self._look(resting)
-            on_turn(self.tracker.advance(4 * SLICE_SECONDS, polled))
+            on_turn(self.tracker.advance(FOLLOWING_SLICE_SECONDS, polled))
             while self.tracker.busy and not self._stopped:
-                on_turn(self.tracker.advance(4 * SLICE_SECONDS))
+                on_turn(self.tracker.advance(FOLLOWING_SLICE_SECONDS))
             if not resting:
-                owed = (
-                    max(rest_until, began - BURST_SECONDS / WORKING_SHARE) + (time.thread_time() - cpu) / WORKING_SHARE
-                )
+                paid_up_to = max(rest_until, began - BURST_SECONDS / WORKING_SHARE)
+                owed = paid_up_to + (time.thread_time() - cpu) / WORKING_SHARE
                 rest_until = min(owed, time.monotonic() + LONGEST_REST_SECONDS)
             if (rest := rest_until - time.monotonic()) > 0:
                 # Events must not cut a rest short, and a storm of them must still be noticed.
-                if self._notifications is not None:
-                    self._notifications.shelter()
+                if self._events is not None:
+                    self._events.shelter()
                 time.sleep(min(rest, FOCUS_SECONDS))
             # The end of a rest is no reason to look: that look would earn another rest, and so on for ever.
             if time.monotonic() >= rest_until and not self._stopped:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from aitkenwatch.engine import Tolerance
+from aitkenwatch.engine import Forecaster, Tolerance
 from aitkenwatch.logs import ReadOptions
 
 
@@ -17,3 +17,5 @@ class Settings:
     total_steps: float | None = None
     stage: float | None = None
     poll_seconds: float | None = None
+    forecaster: Forecaster | None = None
+    """One with other parameters than those shipped, as cross-validation needs."""

@@ -1,12 +1,15 @@
 """What the monitor publishes. Nothing in a snapshot changes afterwards."""
 
+import os
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 
-from aitkenwatch.engine import Curve, Forecast
-from aitkenwatch.logs import Problem, Run
-from aitkenwatch.monitor.subject import Subject
+from aitkenwatch.engine import Forecast, RunCurves, StopPolicy, forecast_of
+from aitkenwatch.logs import Problem, Run, Series
+from aitkenwatch.sweep import Placing, Trial, race
 
 
 class State(StrEnum):
@@ -20,22 +23,18 @@ class State(StrEnum):
         return self in (State.FINISHED, State.ENDED)
 
 
-class Standing(StrEnum):
-    """A run's place among those beside it. It is advice, and never a stop."""
-
-    WINNER = "likely winner"
-    CONTENDER = "too close to call"
-    BEHIND = "cannot catch the leader"
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class RunStatus:
     key: str
     run: Run
     state: State
-    subject: Subject | None
     forecast: Forecast
-    history: tuple[Curve, ...] = ()
+    policy: StopPolicy
+    series: Series | None = None
+    """The metric, as it was read."""
+    curves: RunCurves | None = None
+    """What the policy was asked about. Like `series`, None for a run with nothing to judge."""
+    stage: float | None = None
     seconds_per_step: float | None = None
     grew: bool = False
     """Whether this monitor has seen the run log something new."""
@@ -43,26 +42,47 @@ class RunStatus:
 
     @property
     def metric(self) -> str | None:
-        return self.subject.series.name if self.subject else None
+        return self.series.name if self.series else None
+
+    @property
+    def unit(self) -> str | None:
+        return self.series.unit if self.series else None
+
+    @property
+    def points(self) -> int:
+        return len(self.curves.metric.curve) if self.curves else 0
 
     @property
     def step(self) -> float | None:
-        return float(self.subject.curve.step[-1]) if self.subject and len(self.subject.curve) else None
+        return float(self.curves.metric.curve.step[-1]) if self.curves and self.points else None
 
     @property
     def total_steps(self) -> float | None:
-        return self.subject.total_steps if self.subject else None
+        return self.curves.total_steps if self.curves else None
 
     @property
     def should_stop(self) -> bool:
         return self.state is State.RUNNING and self.forecast.stop
 
+    @cached_property
+    def trial(self) -> Trial | None:
+        if self.curves is None or self.forecast.final is None:
+            return None
+        return Trial(
+            key=self.key,
+            curve=self.curves.metric.curve,
+            forecast=self.forecast,
+            total_steps=self.total_steps,
+            over=self.state.over,
+        )
+
     def as_of(self, step: float) -> "RunStatus":
         """The run as it stood at an earlier step."""
-        if self.subject is None or self.step is None or step >= self.step:
+        if self.curves is None or self.step is None or step >= self.step:
             return self
-        subject = self.subject.until(step)
-        return replace(self, state=State.RUNNING, subject=subject, forecast=subject.forecast(self.history))
+        curves = self.curves.until(step)
+        forecast = forecast_of(self.policy.decide(curves), self.stage)
+        return replace(self, state=State.RUNNING, curves=curves, forecast=forecast)
 
     def _seconds(self, steps: float | None) -> float | None:
         if steps is None or self.seconds_per_step is None or self.state.over:
@@ -75,7 +95,9 @@ class RunStatus:
 
     @property
     def seconds_to_plan(self) -> float | None:
-        return None if self.total_steps is None or self.step is None else self._seconds(self.total_steps - self.step)
+        if self.total_steps is None or self.step is None:
+            return None
+        return self._seconds(self.total_steps - self.step)
 
 
 @dataclass(frozen=True)
@@ -87,3 +109,11 @@ class Snapshot:
 
     def by_name(self) -> list[RunStatus]:
         return sorted(self.runs.values(), key=lambda status: status.run.name)
+
+    def placings(self) -> dict[str, Placing]:
+        """The runs in one folder that have one metric race each other."""
+        races = defaultdict(list)
+        for status in self.runs.values():
+            if status.trial is not None:
+                races[os.path.dirname(status.key), status.metric].append(status.trial)
+        return {key: placing for trials in races.values() for key, placing in race(trials).items()}

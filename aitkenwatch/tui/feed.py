@@ -12,13 +12,13 @@ from typing import NamedTuple
 from aitkenwatch.alerts.actions import Actions
 from aitkenwatch.alerts.ledger import Event, Ledger
 from aitkenwatch.monitor import RunStatus, Settings, Snapshot
-from aitkenwatch.monitor.insight import Insight, insight_of
 from aitkenwatch.monitor.live import Monitor
-from aitkenwatch.monitor.race import Placing, placings_of
+from aitkenwatch.monitor.track_record import TrackRecord, track_record_of
+from aitkenwatch.sweep import Placing
 
 logger = logging.getLogger(__name__)
 
-INSIGHT_SECONDS = 5.0
+TRACK_RECORD_SECONDS = 5.0
 """A run's track record takes many forecasts, so it is renewed less often than the run."""
 JOIN_SECONDS = 2.0
 """A read from a dead mount can hang, and must not keep the user's terminal for longer than this."""
@@ -29,7 +29,7 @@ class Picture:
     snapshot: Snapshot = field(default_factory=lambda: Snapshot(loading=(0, 0)))
     """With each what-if in place of the run that it is about."""
     placings: Mapping[str, Placing] = field(default_factory=dict)
-    insight: tuple[str, Insight | None] | None = None
+    track_record: tuple[str, TrackRecord | None] | None = None
 
 
 class _WhatIf(NamedTuple):
@@ -102,7 +102,7 @@ class Feed:
             if status := snapshot.runs.get(key):
                 answer = self._answers.get(key)
                 if answer is None or answer.actual is not status or answer.settings is not settings:
-                    answer = _WhatIf(status, settings, supposed=self._monitor.tracker.assess(key, settings))
+                    answer = _WhatIf(status, settings, supposed=self._monitor.tracker.what_if(key, settings))
                 answers[key] = answer
         self._answers = answers
         if not answers:
@@ -110,18 +110,18 @@ class Feed:
         supposed = {key: answer.supposed for key, answer in answers.items()}
         return replace(snapshot, runs={**snapshot.runs, **supposed})
 
-    def _insight(self, snapshot: Snapshot, asked: bool) -> tuple[str, Insight | None] | None:
+    def _track_record(self, snapshot: Snapshot, asked: bool) -> tuple[str, TrackRecord | None] | None:
         status = snapshot.runs.get(self._monitor.focus or "")
         if status is None or not self._study:
             return None
         before, when = self._studied or (None, 0.0)
-        kept = self.picture.insight
+        kept = self.picture.track_record
         same_run = kept is not None and kept[0] == status.key
-        due = asked or monotonic() - when >= INSIGHT_SECONDS
+        due = asked or monotonic() - when >= TRACK_RECORD_SECONDS
         if same_run and (before is status or not due):
             return kept
         self._studied = status, monotonic()
-        return status.key, insight_of(status)
+        return status.key, track_record_of(status)
 
     def _turn(self, fresh: bool) -> None:
         asked, self._asked = self._asked, False
@@ -134,5 +134,5 @@ class Feed:
         for event in events:
             self.events.put(event)
         snapshot = self._with_what_ifs(self._monitor.tracker.snapshot)
-        self.picture = Picture(snapshot, placings_of(snapshot.runs.values()), self._insight(snapshot, asked))
+        self.picture = Picture(snapshot, snapshot.placings(), self._track_record(snapshot, asked))
         self._tell()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from rich.text import Text
 
 from aitkenwatch.alerts.ledger import Event
+from aitkenwatch.engine.stopping.reasons import plural
 from aitkenwatch.monitor import RunStatus, Settings, State
 from aitkenwatch.tui.feed import Feed, Picture
 from aitkenwatch.tui.keys import footer_keys
@@ -19,8 +20,8 @@ from aitkenwatch.views.names import shortened
 from aitkenwatch.views.rows import badge_of
 from aitkenwatch.views.run_chart import chart_of
 from aitkenwatch.views.summary import census, facts_about, race_summary, stop_message
-from aitkenwatch.views.trust import estimator_table, track_record, trust_charts
-from aitkenwatch.views.words import plain, plural
+from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
+from aitkenwatch.views.words import plain
 
 KEPT_EVENTS = 500
 MOST_PROBLEMS_WHILE_WAITING = 20
@@ -151,14 +152,14 @@ class Scene:
 
     def _trust_lines(self, status: RunStatus, width: int, height: int) -> list[Text]:
         lines = [_rule(f"{plain(status.run.name)} · why trust this forecast?", width)]
-        key, insight = self.picture.insight or ("", None)
+        key, record = self.picture.track_record or ("", None)
         if key != status.key:
             return [*lines, Text(" Replaying the run…", "dim")]
-        if insight is None:
+        if record is None:
             return [*lines, Text(" There is no forecast to examine.", "dim")]
-        lines += _wrapped(track_record(status, insight), width)
-        lines += [Text.assemble(" ", line) for line in estimator_table(insight, width - 1)]
-        charts = list(trust_charts(status, insight).items())
+        lines += _wrapped(track_record_sentence(status, record), width)
+        lines += [Text.assemble(" ", line) for line in estimator_table(record, width - 1)]
+        charts = list(trust_charts(status, record).items())
         view = ChartView(ascii_only=self.chart_view.ascii_only)
         across = 2 if width >= WIDE_WIDTH else 1
         down = max(math.ceil(len(charts) / across), 1)
@@ -227,8 +228,8 @@ class Scene:
                 Text.assemble((f" {label:<10}", "dim"), value) for label, value in facts_about(status, time.time())
             ]
         lines += [line for problem in status.problems for line in _wrapped(f"Note: {problem}", width, "yellow")]
-        if self.picture.insight and self.picture.insight[0] == status.key:
-            lines += _wrapped(track_record(status, self.picture.insight[1]), width, "dim")
+        if self.picture.track_record and self.picture.track_record[0] == status.key:
+            lines += _wrapped(track_record_sentence(status, self.picture.track_record[1]), width, "dim")
         return lines
 
     def footer_lines(self, width: int, height: int) -> list[Text]:

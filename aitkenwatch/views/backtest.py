@@ -1,44 +1,58 @@
 """How forecasts and stops would have fared on finished runs."""
 
+from collections import defaultdict
 from statistics import fmean, median
 from typing import Any
 
 from rich.text import Text
 
-from aitkenwatch.engine.backtest import CUTS, Backtest, relative_error
+from aitkenwatch.engine.backtest import CUTS, Backtest, CutForecast, relative_error
+from aitkenwatch.engine.stopping.reasons import plural
 from aitkenwatch.views.document import counted, estimate_document, finite
-from aitkenwatch.views.words import NOTHING, count, number, plain, plural
+from aitkenwatch.views.words import NOTHING, count, number, plain
 
 PREMATURE_COST = 0.02
 
 
-def _scores(results: dict[str, Backtest], cuts: tuple[float, ...]) -> dict[str, Any]:
-    trials = [(trial, result.final) for result in results.values() for trial in result.trials if trial.cut in cuts]
-    scores: dict[str, Any] = {"forecasts": len(trials)}
-    for name in ("aitkenwatch", "last_value", "plain_aitken") if trials else ():
-        errors = [
-            relative_error(it.final.value if name == "aitkenwatch" else getattr(it, name), true) for it, true in trials
-        ]
-        scores[name] = {"median_error": finite(median(errors)), "mean_error": finite(fmean(errors))}
-    return scores | {
-        "coverage": fmean(it.final.low <= true <= it.final.high for it, true in trials) if trials else None
+def _predictions(forecast: CutForecast) -> dict[str, float]:
+    return {
+        "aitkenwatch": forecast.final.value,
+        "last_value": forecast.last_value,
+        "plain_aitken": forecast.plain_aitken,
     }
 
 
-def backtest_document(results: dict[str, Backtest]) -> dict[str, Any]:
-    runs = [
+def _scores(results: dict[str, Backtest], cuts: tuple[float, ...]) -> dict[str, Any]:
+    errors = defaultdict(list)
+    held = []
+    for result in results.values():
+        for forecast in result.forecasts:
+            if forecast.cut in cuts:
+                held.append(forecast.final.low <= result.final <= forecast.final.high)
+                for name, predicted in _predictions(forecast).items():
+                    errors[name].append(relative_error(predicted, result.final))
+    scores: dict[str, Any] = {"forecasts": len(held)}
+    for name, misses in errors.items():
+        scores[name] = {"median_error": finite(median(misses)), "mean_error": finite(fmean(misses))}
+    return scores | {"coverage": fmean(held) if held else None}
+
+
+def _run_document(name: str, result: Backtest) -> dict[str, Any]:
+    forecasts = [
         {
-            "name": name,
-            "final": finite(result.final),
-            "forecasts": [
-                {"cut": it.cut, "final": estimate_document(it.final), "last_value": finite(it.last_value),
-                 "plain_aitken": finite(it.plain_aitken)}
-                for it in result.trials
-            ],
-            "stop": result.stop and vars(result.stop) | {"step": counted(result.stop.step)},
+            "cut": forecast.cut,
+            "final": estimate_document(forecast.final),
+            "last_value": finite(forecast.last_value),
+            "plain_aitken": finite(forecast.plain_aitken),
         }
-        for name, result in results.items()
-    ]  # fmt: skip
+        for forecast in result.forecasts
+    ]
+    stop = None if result.stop is None else vars(result.stop) | {"step": counted(result.stop.step)}
+    return {"name": name, "final": finite(result.final), "forecasts": forecasts, "stop": stop}
+
+
+def backtest_document(results: dict[str, Backtest]) -> dict[str, Any]:
+    runs = [_run_document(name, result) for name, result in results.items()]
     stops = [result.stop for result in results.values() if result.stop]
     return {
         "runs": runs,

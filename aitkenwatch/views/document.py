@@ -50,7 +50,7 @@ def run_document(status: RunStatus) -> dict[str, Any]:
         "path": status.run.path,
         "state": status.state,
         "metric": status.metric,
-        "unit": status.subject.series.unit if status.subject else None,
+        "unit": status.unit,
         "step": counted(status.step),
         "total_steps": counted(status.total_steps),
         "current": finite(forecast.current),

@@ -8,13 +8,12 @@ from rich.table import Table
 from rich.text import Text
 
 from aitkenwatch.monitor import RunStatus, Snapshot
-from aitkenwatch.monitor.insight import insight_of
-from aitkenwatch.monitor.race import placings_of
+from aitkenwatch.monitor.track_record import track_record_of
 from aitkenwatch.views.chart import Chart, ChartView, draw, legend
 from aitkenwatch.views.rows import COLUMNS, attention_order, badge_of
 from aitkenwatch.views.run_chart import chart_of
 from aitkenwatch.views.summary import census, facts_about, race_summary
-from aitkenwatch.views.trust import estimator_table, track_record, trust_charts
+from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
 from aitkenwatch.views.words import as_ascii, plain
 
 PIPED_WIDTH = 200
@@ -71,39 +70,39 @@ def print_report(snapshot: Snapshot) -> None:
     printer.print()
     for status in statuses:
         name, badge = plain(status.run.name), badge_of(status)
-        if status.subject and (badge.urgency < 2 or len(statuses) <= MOST_REASONS):
+        if status.curves and (badge.urgency < 2 or len(statuses) <= MOST_REASONS):
             prefix = ("STOP " if status.should_stop else "", "bold red")
             printer.print(
                 Text.assemble(prefix, (name, "bold"), f" {status.forecast.verdict}: {plain(status.forecast.reason)}")
             )
         for problem in status.problems:
             printer.print(f"{name}: {plain(problem)}", "yellow")
-    printer.print(f"{census(statuses)}. {race_summary(snapshot.runs, placings_of(statuses))}".strip(), "dim")
+    printer.print(f"{census(statuses)}. {race_summary(snapshot.runs, snapshot.placings())}".strip(), "dim")
 
 
 def print_explanation(status: RunStatus) -> None:
-    printer, insight = Printer(), insight_of(status)
+    printer, record = Printer(), track_record_of(status)
     printer.chart(chart_of(status), plain(status.run.name), 16)
     printer.print()
     for label, value in facts_about(status, time.time()):
         printer.print(Text.assemble((f"{label:<10}", "dim"), value))
     verdict = f"{status.forecast.verdict}{' (stop)' * status.forecast.stop}"
     printer.print(Text.assemble((f"{'Verdict':<10}", "dim"), (verdict, "bold"), f": {plain(status.forecast.reason)}"))
-    if status.subject and status.forecast.tolerance is not None:
-        tolerance = f"{status.subject.settings.tolerance}, which is {status.forecast.tolerance:.3g} here"
+    if status.forecast.tolerance is not None:
+        tolerance = f"{status.policy.tolerance}, which is {status.forecast.tolerance:.3g} here"
         printer.print(Text.assemble((f"{'Tolerance':<10}", "dim"), tolerance))
     for problem in status.problems:
         printer.print(f"Note: it {plain(problem)}" if problem.startswith(("has", "w")) else plain(problem), "yellow")
-    if insight is None:
+    if record is None:
         return
-    projection = status.forecast.projection
+    prediction = status.forecast.prediction
     paper = (
         "the invariant estimator itself"
-        if projection and projection.trust == 1
+        if prediction and prediction.trust == 1
         else "least-squares fits of the paper's family, calibrated"
     )
-    printer.print(f"\nThe forecast comes from {paper}. {track_record(status, insight)}\n")
-    for line in estimator_table(insight, printer.width):
+    printer.print(f"\nThe forecast comes from {paper}. {track_record_sentence(status, record)}\n")
+    for line in estimator_table(record, printer.width):
         printer.print(line)
-    for title, chart in trust_charts(status, insight).items():
+    for title, chart in trust_charts(status, record).items():
         printer.chart(chart, title, 8)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aitkenwatch.engine import Trend, Verdict
-from aitkenwatch.monitor import RunStatus, Standing, State
+from aitkenwatch.monitor import RunStatus, State
+from aitkenwatch.sweep import Standing
 from aitkenwatch.views.words import NOTHING, count, duration, interval, number, plain
 
 
@@ -36,19 +37,19 @@ def badge_of(status: RunStatus) -> Badge:
         return Badge("? silent", "bold yellow", 1)
     if forecast.stop:
         return Badge(f"■ {_SHORT.get(forecast.verdict, forecast.verdict)}", "bold red", 0)
-    if status.subject is None:
+    if status.curves is None:
         return Badge("? no metric", "yellow", 2)
     if forecast.verdict is Verdict.TOO_EARLY and forecast.trend is not Trend.WORSENING:
         return Badge("… too early", "dim", 2)
-    if forecast.trend is not Trend.ORDINARY and not (status.subject.standing_veto and status.run.progress_blind):
+    if forecast.trend is not Trend.ORDINARY and status.curves.game is None:
         return Badge("! stuck" if forecast.trend is Trend.STUCK else "▲ worsening", "bold yellow", 1)
     if forecast.verdict is Verdict.PLATEAU:
         return Badge("→ plateau", "", 2)
-    return Badge(f"{'↑' if forecast.orientation.rises else '↓'} improving", "green", 2)
+    return Badge(f"{'↑' if forecast.direction.rises else '↓'} improving", "green", 2)
 
 
 def _lower_is_better(status: RunStatus, value: float | None) -> float:
-    return math.inf if value is None else -value if status.forecast.orientation.rises else value
+    return math.inf if value is None else -value if status.forecast.direction.rises else value
 
 
 def _outcome(status: RunStatus) -> float:
@@ -69,14 +70,13 @@ def natural(name: str) -> list[str]:
 
 def _step(status: RunStatus, room: int) -> str:
     text = count(status.step) + (f"/{count(status.total_steps)}" if status.total_steps else "")
-    unit = status.subject.series.unit if status.subject else "step"
-    suffix = {"step": "", "epoch": " ep", "row": " rows"}[unit]
+    suffix = {"step": "", "epoch": " ep", "row": " rows"}[status.unit or "step"]
     return text + suffix if len(text + suffix) <= room else text
 
 
 def _now(status: RunStatus, room: int) -> str:
     current = status.forecast.current
-    return number(float(status.subject.series.value[-1]) if current is None and status.subject else current)
+    return number(float(status.series.value[-1]) if current is None and status.series else current)
 
 
 def _final(status: RunStatus, room: int) -> str:
@@ -98,7 +98,7 @@ def _left(status: RunStatus, room: int) -> str:
 
 
 def _shape(status: RunStatus, room: int) -> str:
-    values = status.subject.curve.loss if status.subject else np.empty(0)
+    values = status.curves.metric.curve.loss if status.curves else np.empty(0)
     if len(values) < 2:
         return ""
     samples = values[np.linspace(len(values) // 10, len(values) - 1, room * 5).astype(int)].reshape(room, 5)

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from aitkenwatch.engine.stopping.reasons import whole
-from aitkenwatch.monitor import RunStatus, Standing, State
-from aitkenwatch.monitor.race import Placing
+from aitkenwatch.engine.stopping.reasons import plural, whole
+from aitkenwatch.monitor import RunStatus, State
+from aitkenwatch.sweep import Placing, Standing
 from aitkenwatch.views.names import Abbreviator
 from aitkenwatch.views.rows import COLUMNS
-from aitkenwatch.views.words import duration, interval, number, plain, plural
+from aitkenwatch.views.words import duration, interval, number, plain
 
 
 def census(statuses: Iterable[RunStatus]) -> str:
@@ -52,7 +52,7 @@ def _stopping_now(status: RunStatus) -> str:
     forecast = status.forecast
     if forecast.final is None or forecast.current is None or forecast.best is None or status.step is None:
         return ""
-    sign = -1 if forecast.orientation.rises else 1
+    sign = -1 if forecast.direction.rises else 1
     best = min(sign * forecast.best, sign * forecast.current)
     likely, most = (
         max(best - sign * end, 0.0)
@@ -67,10 +67,9 @@ def _stopping_now(status: RunStatus) -> str:
 
 def facts_about(status: RunStatus, now: float) -> list[tuple[str, str]]:
     """Labelled figures for one run's detail."""
-    forecast, subject = status.forecast, status.subject
-    if subject is None:
+    forecast, unit, final = status.forecast, status.unit, status.forecast.final
+    if status.curves is None:
         return []
-    unit, final = subject.series.unit, forecast.final
     plan = f" of {whole(status.total_steps)}" if status.total_steps else ", no plan known"
     facts = [("Now", f"{COLUMNS['now'].cell(status, 0)} at {unit} {whole(status.step or 0)}{plan}")]
     if forecast.best_step is not None:

@@ -7,23 +7,23 @@ from rich.text import Text
 
 from aitkenwatch.engine.stopping.reasons import whole
 from aitkenwatch.monitor import RunStatus
-from aitkenwatch.monitor.insight import Insight
+from aitkenwatch.monitor.track_record import TrackRecord
 from aitkenwatch.views.chart import Chart, Level, Line
 from aitkenwatch.views.words import NOTHING, count, number
 
 _METHOD_NAMES = {"aitken": "Aitken", "extended": "Extended", "centred": "Invariant"}
 
 
-def track_record(status: RunStatus, insight: Insight | None) -> str:
+def track_record_sentence(status: RunStatus, record: TrackRecord | None) -> str:
     current = status.forecast.current
-    if insight is None or not insight.recollections or not current or status.step is None:
+    if record is None or not record.past_forecasts or not current or status.step is None:
         return ""
-    halfway = min(insight.recollections, key=lambda it: abs(it.step - (status.step or 0) / 2))
-    held = sum(it.present.low <= current <= it.present.high for it in insight.recollections)
+    halfway = min(record.past_forecasts, key=lambda it: abs(it.step - (status.step or 0) / 2))
+    held = sum(it.present.low <= current <= it.present.high for it in record.past_forecasts)
     off = abs(halfway.present.value / current - 1)
     return (
         f"Its forecast from step {whole(halfway.step)} for now was {off:.1%} off; "
-        f"{held}/{len(insight.recollections)} intervals held."
+        f"{held}/{len(record.past_forecasts)} intervals held."
     )
 
 
@@ -31,11 +31,11 @@ def _figure(value: float, form: str) -> str:
     return format(value, form) if math.isfinite(value) else NOTHING
 
 
-def estimator_table(insight: Insight, width: int) -> list[Text]:
-    stages = f"{len(insight.stage_steps)} {'stage means' if insight.averaged else 'stages'}"
+def estimator_table(record: TrackRecord, width: int) -> list[Text]:
+    stages = f"{len(record.stage_steps)} {'stage means' if record.averaged else 'stages'}"
     header = f"{stages:<14}{'LIMIT':>8}{'RATE':>6}{'INDEX':>7}{'LEFT':>6}{'BACK ±':>8}{'BIAS':>8}  SOUND?"
     lines = [Text(header, "bold")]
-    for diagnosis in insight.diagnoses:
+    for diagnosis in record.diagnoses:
         it = diagnosis.estimates
         limit = number(float(it.limit[-1])) if it.valid[-1] else NOTHING
         index = _figure(it.index[-1], ".2f") if abs(it.index[-1]) < 100 else NOTHING
@@ -47,16 +47,16 @@ def estimator_table(insight: Insight, width: int) -> list[Text]:
         verdict = f"no: {diagnosis.reason}" if diagnosis.reason else "yes"
         verdict = verdict if len(figures + verdict) <= width else "no"
         lines.append(Text.assemble(figures, (verdict, "yellow" if diagnosis.reason else "green")))
-    last = insight.diagnoses[-1]
+    last = record.diagnoses[-1]
     if last.reason and lines[-1].plain.endswith("no"):
         lines.append(Text(f"No invariant limit: {last.reason}.", "yellow"))
     return lines
 
 
-def trust_charts(status: RunStatus, insight: Insight) -> dict[str, Chart]:
+def trust_charts(status: RunStatus, record: TrackRecord) -> dict[str, Chart]:
     """By title. Those with nothing to show are left out."""
     charts = {}
-    if len(past := insight.recollections) > 1:
+    if len(past := record.past_forecasts) > 1:
         step = np.array([it.step for it in past])
         actual = None if status.forecast.current is None else Level("actual", status.forecast.current)
         for title, estimates, level in (
@@ -65,11 +65,11 @@ def trust_charts(status: RunStatus, insight: Insight) -> dict[str, Chart]:
         ):
             value, low, high = np.array([(it.value, it.low, it.high) for it in estimates]).T
             charts[title] = Chart([Line("forecast", step, value, bounds=(low, high))], level=level, smooth=False)
-    index = insight.diagnoses[-1].estimates.index
+    index = record.diagnoses[-1].estimates.index
     for title, values in (
         ("Rate index over time", np.where((index > 0) & (index < 20), index, np.nan)),
-        ("Backward prediction error, %", np.where(np.abs(insight.backward) < 2, 100 * insight.backward, np.nan)),
+        ("Backward prediction error, %", np.where(np.abs(record.backward) < 2, 100 * record.backward, np.nan)),
     ):
         if np.count_nonzero(np.isfinite(values)) > 1:
-            charts[title] = Chart([Line("invariant", insight.stage_steps, values)], smooth=False)
+            charts[title] = Chart([Line("invariant", record.stage_steps, values)], smooth=False)
     return charts

@@ -76,7 +76,3 @@ def interval(estimate: Estimate | None, room: int = 99) -> str:
         share = margin / abs(value)
         return f"{number(value, digits)} ±{share:.{0 if share >= 0.02 else 1 if share >= 0.001 else 2}%}"
     return f"{number(value, 2)} ±{number(margin, 1)}"
-
-
-def plural(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'s' * (amount != 1)}"

@@ -140,3 +140,11 @@ assert dict(os.environ) == before
 assert not {{"textual", "rich", "scipy", "numba", "apprise", "prometheus_client", "google.protobuf"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("command", ["report", "explain", "backtest"])
+@pytest.mark.parametrize("giant", [-1.7e308, 1.7e308])
+def test_a_loss_at_the_edge_of_float64_is_read_like_any_other(tmp_path, command, giant):
+    write_csv(tmp_path / "edge/log.csv", 10**6, loss=[*power_law(30), *giant * np.linspace(0.5, 1, 30)])
+    done = cli(command, tmp_path / "edge")
+    assert (done.returncode, done.stderr, "internal error" in done.stdout) == (0, "", False)

@@ -1,14 +1,12 @@
 import math
-import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from aitkenwatch import Curve, forecast
-from aitkenwatch.calibration.simulator import simulate
-from aitkenwatch.engine.model.network import PARAMETERS, Parameters, using
+from aitkenwatch import Curve, Forecaster, forecast
 from aitkenwatch.trainer.reproduction import shipped_curves
+from calibration.simulator import simulate
 from tests.helpers import power_law
 
 STAGE = np.arange(1.0, 252)
@@ -83,12 +81,20 @@ def test_steps_to_reads_the_same_curve_as_at():
 
 
 AWKWARD = {
-    "zeros": np.zeros(50), "constant": np.full(50, 3.0), "reaches zero": np.maximum(1 - np.arange(50) / 30, 0),
-    "rounded": np.round(power_law(300), 1), "huge": 1e300 * power_law(50), "tiny": 1e-300 * power_law(50),
-    "exploding": np.exp(np.arange(100.0) * 5), "vanishing": np.exp(-np.arange(100.0) * 5), "line": -np.arange(50.0),
-    "holes": np.where(np.arange(200) % 7 == 1, np.nan, power_law(200)), "sawtooth": np.arange(100.0) % 2,
-    "one giant": np.where(np.arange(400) == 300, 1e30, power_law(400)), "eight": power_law(8),
-}  # fmt: skip
+    "zeros": np.zeros(50),
+    "constant": np.full(50, 3.0),
+    "reaches zero": np.maximum(1 - np.arange(50) / 30, 0),
+    "rounded": np.round(power_law(300), 1),
+    "huge": 1e300 * power_law(50),
+    "tiny": 1e-300 * power_law(50),
+    "exploding": np.exp(np.arange(100.0) * 5),
+    "vanishing": np.exp(-np.arange(100.0) * 5),
+    "line": -np.arange(50.0),
+    "holes": np.where(np.arange(200) % 7 == 1, np.nan, power_law(200)),
+    "sawtooth": np.arange(100.0) % 2,
+    "one giant": np.where(np.arange(400) == 300, 1e30, power_law(400)),
+    "eight": power_law(8),
+}
 
 
 @pytest.mark.parametrize("name", AWKWARD)
@@ -162,24 +168,31 @@ def test_one_finished_run_that_blew_up_moves_no_forecast():
 @pytest.mark.parametrize(
     "options",
     [
-        {"step": [1]}, {"tolerance": "lots"}, {"tolerance": -1}, {"role": "test"}, {"mode": "up"}, {"stage": 0},
-        {"schedule": "odd"}, {"total_steps": math.nan}, {"loss": [[1, 2]]}, {"loss": ["a"]}, {"step": [1, 2, math.nan]},
+        {"step": [1]},
+        {"tolerance": "lots"},
+        {"tolerance": -1},
+        {"role": "test"},
+        {"mode": "up"},
+        {"stage": 0},
+        {"schedule": "odd"},
+        {"total_steps": math.nan},
+        {"loss": [[1, 2]]},
+        {"loss": ["a"]},
+        {"step": [1, 2, math.nan]},
     ],
-)  # fmt: skip
+)
 def test_a_wrong_argument_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         forecast(**{"loss": [3, 2, 1]} | options)
 
 
-def test_the_parameters_are_small_and_can_be_rebuilt(tmp_path):
-    assert PARAMETERS.stat().st_size < 300_000
-    for name in ("a.npz", "b.npz"):
-        subprocess.run(
-            [sys.executable, "-m", "aitkenwatch.calibration", "--effort", "0.003", "--out", tmp_path / name], check=True
-        )
-    finals = []
-    for name in ("a.npz", "b.npz"):
-        with using(Parameters.load(tmp_path / name)):
-            finals.append(forecast(power_law(200), total_steps=400).final)
-    assert finals[0] == finals[1] != forecast(power_law(200), total_steps=400).final
-    assert finals[0].value == pytest.approx(2.25, rel=0.1)
+def test_threads_that_share_a_forecaster_get_what_each_would_alone():
+    history = [Curve(late_drop(seed)) for seed in (1, 2, 3)]
+    counts = [count for count in range(100, 160) for _ in range(4)]
+
+    def final(count, forecaster=None):
+        return forecast(late_drop(0)[:count], total_steps=400, history=history, forecaster=forecaster).final
+
+    with ThreadPoolExecutor(4) as threads:
+        shared = list(threads.map(final, counts, [Forecaster()] * len(counts)))
+    assert shared == list(map(final, counts))

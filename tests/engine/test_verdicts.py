@@ -24,8 +24,8 @@ def status_of(folder, **settings):
 
 
 def stops_in_replay(folder):
-    subject = status_of(folder).subject
-    return [step for step in subject.curve.step if subject.forecast_at(step).stop]
+    status = status_of(folder)
+    return [step for step in status.series.step if status.as_of(step).forecast.stop]
 
 
 def test_too_early():
@@ -124,7 +124,7 @@ def test_a_long_warm_up_known_only_from_the_config_gets_no_stop(tmp_path):
         eval_loss=noisy(1 + 5 * np.exp(-epoch / 3) + 0.6 * np.sin(np.pi * epoch / 110) ** 2),
     )
     (tmp_path / "args.yaml").write_text("epochs: 100\nwarmup_epochs: 60\nsched: cosine\n")
-    assert status_of(tmp_path).subject.forecast_at(50).verdict == "too-early"
+    assert status_of(tmp_path).as_of(50).forecast.verdict == "too-early"
     assert not stops_in_replay(tmp_path)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from watchdog.observers import Observer
 
+from aitkenwatch import Forecaster
 from aitkenwatch.monitor import Settings, snapshot_of
 from aitkenwatch.monitor.live import Monitor
 from aitkenwatch.monitor.neighbours import MOST_BYTES
-from aitkenwatch.monitor.race import placings_of
 from aitkenwatch.views.document import run_document
 from tests.helpers import append, eventually, power_law, write_csv
 
@@ -103,7 +103,7 @@ def test_history_is_the_same_whatever_path_was_typed(tmp_path):
     write_csv(tmp_path / "other-metric/log.csv", 2 * DAY, nll=power_law(400))
     write_csv(tmp_path / "seed5-again/log.csv", loss=power_law(100, seed=50))
     whole, alone = (statuses(path, total_steps=400)["seed5-again"] for path in (tmp_path, tmp_path / "seed5-again"))
-    assert len(whole.history) == 8
+    assert len(whole.curves.history) == 8
     assert whole.forecast == alone.forecast
     assert "finished runs" in whole.forecast.reason
 
@@ -115,15 +115,33 @@ def test_a_huge_log_or_another_format_beside_a_watched_run_is_left_unread(tmp_pa
         sparse.truncate(MOST_BYTES)
     write_csv(tmp_path / "text/log.txt", 2 * DAY, loss=power_law(400))
     write_csv(tmp_path / "live/log.csv", loss=power_law(100))
-    assert len(statuses(tmp_path / "live", total_steps=400)["live"].history) == 1
+    assert len(statuses(tmp_path / "live", total_steps=400)["live"].curves.history) == 1
 
 
 def test_the_race(tmp_path):
     def standings(**floors):
         for name, floor in floors.items():
             write_csv(tmp_path / name / "log.csv", loss=power_law(400, floor, seed=len(name)))
-        runs = statuses(tmp_path, total_steps=800).values()
-        return {key.rpartition("/")[2]: placing.standing.name for key, placing in placings_of(runs).items()}
+        placings = snapshot_of([str(tmp_path)], Settings(total_steps=800)).placings()
+        return {key.rpartition("/")[2]: placing.standing.name for key, placing in placings.items()}
 
     assert standings(a=2.0, bb=3.0) == {"a": "WINNER", "bb": "BEHIND"}
     assert standings(ccc=2.001) == {"a": "CONTENDER", "bb": "BEHIND", "ccc": "CONTENDER"}
+
+
+class FailsOnLongRuns(Forecaster):
+    def predict(self, run, *arguments, **options):
+        if len(run.metric.curve) > 100:
+            raise ZeroDivisionError
+        return super().predict(run, *arguments, **options)
+
+
+def test_a_run_that_cannot_be_forecast_harms_no_other(tmp_path, caplog):
+    write_csv(tmp_path / "bad/log.csv", loss=power_law(200))
+    write_csv(tmp_path / "good/log.csv", loss=power_law(50))
+    with caplog.at_level("DEBUG", "aitkenwatch"):
+        runs = statuses(tmp_path, forecaster=FailsOnLongRuns())
+    assert runs["good"].forecast.verdict == "improving"
+    assert not runs["bad"].forecast.stop
+    assert "ZeroDivisionError" in run_document(runs["bad"])["problems"][0]
+    assert "Traceback" in caplog.text

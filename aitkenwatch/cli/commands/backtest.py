@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 
 import click
 
@@ -7,7 +6,7 @@ from aitkenwatch.cli.command import Command
 from aitkenwatch.cli.errors import CommandError, ExitCode
 from aitkenwatch.cli.options import json_option, paths_argument, reading_options
 from aitkenwatch.cli.problems import print_problems, require_paths, require_runs
-from aitkenwatch.engine.backtest import backtest
+from aitkenwatch.engine.backtest import FEWEST_POINTS, backtest
 from aitkenwatch.monitor import Settings, State
 from aitkenwatch.monitor.tracker import read_once
 from aitkenwatch.views.backtest import backtest_document, print_backtest
@@ -35,13 +34,13 @@ def command(paths: list[str], as_json: bool, settings: Settings) -> int:
     for status in tracker.snapshot.by_name():
         # Only a plan shows that a run is unfinished: a log just copied here looks as fresh as a live one.
         unfinished = status.state is State.RUNNING and status.total_steps
-        if status.subject is None or unfinished:
+        if status.curves is None or unfinished:
             continue
-        subject = replace(status.subject, total_steps=status.step)
-        if result := backtest(subject.curve, partial(subject.forecast_at, history=tracker.history_for(status))):
+        curves = replace(status.curves, history=tracker.history_for(status.key))
+        if result := backtest(curves, status.policy):
             results[status.run.name] = result
     if not results:
-        raise CommandError("there is no finished run with at least 10 points to replay")
+        raise CommandError(f"there is no finished run with at least {FEWEST_POINTS} points to replay")
     if as_json:
         print(dumps(backtest_document(results)))
     else:

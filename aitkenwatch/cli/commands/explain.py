@@ -40,8 +40,8 @@ def command(path: str, at: float | None, settings: Settings) -> int:
     print_problems(snapshot)
     require_runs(snapshot, [path])
     status = _only_run(snapshot, path)
-    if at is not None and status.subject is not None:
-        first, last = status.subject.series.step[[0, -1]]
+    if at is not None and status.series is not None:
+        first, last = status.series.step[[0, -1]]
         if not first <= at <= last:
             raise CommandError(f"--at {at:g} is outside the log, which runs from step {first:g} to {last:g}")
         status = status.as_of(at)

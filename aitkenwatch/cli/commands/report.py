@@ -15,7 +15,7 @@ def report(paths: list[str], settings: Settings, *, as_json: bool = False, check
     snapshot = snapshot_of(paths, settings)
     if as_json:
         print(report_json(snapshot))
-    elif any(status.subject for status in snapshot.runs.values()):
+    elif any(status.curves for status in snapshot.runs.values()):
         # Imported here so that JSON does not wait for rich.
         from aitkenwatch.views.report import print_report
 

@@ -3,23 +3,24 @@
 import numpy as np
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.curves.curve import Curve
-from aitkenwatch.engine.model.features import Situation
+from aitkenwatch.engine.curves.curve import FINAL_SHARE, Curve
+from aitkenwatch.engine.curves.smoothing import Smoothed
+
+_FEWEST_TO_AVERAGE = 3
+_STEP_ROUNDING = 1e-9
 
 
-def true_heights(situation: Situation, whole: Curve) -> Floats:
-    """The height of the mean loss around each knot; NaN for knots past the end of the curve."""
-    steps = situation.knot_steps
-    half_width = 0.01 * (steps - situation.stages.origin)
-    inside = steps <= whole.step[-1] + 1e-9 * situation.stages.span
-    heights = np.full(len(steps), np.nan)
+def true_losses(seen: Smoothed, whole: Curve, steps: Floats) -> Floats:
+    """The mean loss around each step, over as wide a stretch as a final value's; NaN past the end of the curve."""
+    half_width = FINAL_SHARE / 2 * (steps - seen.origin)
     starts, ends = whole.step.searchsorted([steps - half_width, steps + half_width])
-    for knot in np.flatnonzero(inside):
-        if ends[knot] - starts[knot] > 2:
-            heights[knot] = whole.loss[starts[knot] : ends[knot]].mean()
+    inside = steps <= whole.step[-1] + _STEP_ROUNDING * seen.span
+    losses = np.full(len(steps), np.nan)
+    for place in np.flatnonzero(inside):
+        start, end = starts[place], ends[place]
+        if end - start >= _FEWEST_TO_AVERAGE:
+            losses[place] = whole.loss[start:end].mean()
         else:
-            near = slice(max(starts[knot] - 1, 0), ends[knot] + 1)
-            heights[knot] = np.interp(steps[knot], whole.step[near], whole.loss[near])
-    if situation.planned:
-        heights[-1] = whole.final()
-    return situation.stages.height(heights)
+            near = slice(max(start - 1, 0), end + 1)
+            losses[place] = np.interp(steps[place], whole.step[near], whole.loss[near])
+    return losses

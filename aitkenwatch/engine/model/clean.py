@@ -1,5 +1,6 @@
 """The paper's estimator itself, for logs smooth enough to bear it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,25 +8,33 @@ import numpy as np
 from aitkenwatch import aitken
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine.curves.curve import Curve
-from aitkenwatch.engine.curves.stages import Stages
+from aitkenwatch.engine.curves.smoothing import Smoothed
 
 MIN_CLEAN_POINTS = 12
-STAGE_COUNTS = (48, 16)
-"""Many narrow stages have the least bias; few wide ones survive rounding."""
+"""Tuned: a shorter log can fall at every point by chance."""
+MANY_STAGES, FEW_STAGES = 48, 16
+"""Tuned: many narrow stages have the least bias; few wide ones survive rounding."""
+_GOOD_ENOUGH_ERROR = 2e-3
+"""Tuned: with a backward error under this, wider stages are not tried."""
+_CUBIC_NODES = 4
 
 
 @dataclass(frozen=True)
-class Strided:
-    """The invariant estimator on every so many points, ending at the last."""
+class InvariantEstimate:
+    """The invariant estimator on equally spaced stages, the last of which is now."""
 
     diagnosis: aitken.Diagnosis
     first_step: float
-    stride: float
-    """Steps from one of these stages to the next."""
+    stage_steps: float
+    """Steps from one stage to the next."""
 
     @property
     def steps(self) -> Floats:
-        return self.first_step + self.stride * self.diagnosis.estimates.stage
+        return self.first_step + self.stage_steps * self.diagnosis.estimates.stage
+
+    @property
+    def errors(self) -> Floats:
+        return self.diagnosis.estimates.error
 
     @property
     def limit(self) -> float:
@@ -36,40 +45,50 @@ class Strided:
         return float(self.diagnosis.estimates.remaining[-1])
 
     def at(self, steps: Floats) -> Floats:
-        stage = (steps[:, None] - self.first_step) / self.stride
-        latest = aitken.Trajectory(*(field[-1:] for field in vars(self.diagnosis.estimates.trajectory).values()))
+        stage = (steps[:, None] - self.first_step) / self.stage_steps
+        every_stage = vars(self.diagnosis.estimates.trajectory)
+        latest = aitken.Trajectory(**{name: values[-1:] for name, values in every_stage.items()})
         return np.where(np.isinf(steps), self.limit, latest.at(stage)[:, 0])
 
 
 def _sample(curve: Curve, steps: Floats) -> Floats:
-    """Cubic interpolation, which is exact at logged steps and keeps third differences between them."""
-    nodes = np.clip(curve.step.searchsorted(steps) - 2, 0, len(curve) - 4)[:, None] + np.arange(4)
-    x = curve.step[nodes]
-    own = np.eye(4, dtype=bool)
-    factors = (steps[:, None] - x)[:, None, :] / (x[:, :, None] - x[:, None, :] + own)
-    values: Floats = (np.where(own, 1.0, factors).prod(axis=2) * curve.loss[nodes]).sum(axis=1)
-    return values
+    """Lagrange's cubic interpolation, which is exact at logged steps and keeps third differences between them."""
+    first = np.clip(curve.step.searchsorted(steps) - _CUBIC_NODES // 2, 0, len(curve) - _CUBIC_NODES)
+    nodes = first[:, None] + np.arange(_CUBIC_NODES)
+    node_steps = curve.step[nodes]
+    own = np.eye(_CUBIC_NODES, dtype=bool)
+    between_nodes = node_steps[:, :, None] - node_steps[:, None, :] + own
+    factors = (steps[:, None] - node_steps)[:, None, :] / between_nodes
+    basis = np.where(own, 1.0, factors).prod(axis=2)
+    return np.asarray((basis * curve.loss[nodes]).sum(axis=1))
 
 
-def strided(curve: Curve, stages: int) -> Strided:
-    """Diagnose about `stages` equally spaced stages of a finite curve of at least four points."""
+def _estimate_on(curve: Curve, stages: int) -> InvariantEstimate:
     span = float(curve.step[-1] - curve.step[0])
-    stride = span / (len(curve) - 1) * max(1, (len(curve) - 1) // stages)
-    steps = curve.step[-1] - stride * np.arange(int(span / stride + 1e-9), -1, -1)
-    return Strided(aitken.diagnose(aitken.estimate(_sample(curve, steps))), float(steps[0]), stride)
+    intervals = len(curve) - 1
+    stage_steps = span / intervals * max(1, intervals // stages)
+    whole_stages = int(span / stage_steps + 1e-9)
+    steps = curve.step[-1] - stage_steps * np.arange(whole_stages, -1, -1)
+    diagnosis = aitken.diagnose(aitken.estimate(_sample(curve, steps)))
+    return InvariantEstimate(diagnosis, first_step=float(steps[0]), stage_steps=stage_steps)
 
 
-def is_smooth(stages: Stages) -> bool:
-    """Whether the later half of the log never rises and has fallen by far more than its roughness."""
-    late = stages.raw[len(stages.raw) // 2 :]
-    return bool(len(stages.raw) >= MIN_CLEAN_POINTS and late[-1] < late[-2] and (late[1:] <= late[:-1]).all())
+def _flaws(estimate: InvariantEstimate) -> tuple[bool, float]:
+    error = estimate.diagnosis.standard_error
+    return not estimate.diagnosis.accepted, math.inf if math.isnan(error) else error
 
 
-def best_strided(curve: Curve) -> Strided:
-    """The stride that the diagnostics like best."""
-    tried = []
-    for stages in STAGE_COUNTS:
-        tried.append(strided(curve, stages))
-        if tried[-1].diagnosis.standard_error < 2e-3 or len(curve) <= 2 * STAGE_COUNTS[-1]:
-            break
-    return min(tried, key=lambda it: (not it.diagnosis.accepted, np.nan_to_num(it.diagnosis.standard_error, nan=9e9)))
+def invariant_estimate(curve: Curve) -> InvariantEstimate:
+    """At the width of stage that the diagnostics like best. The curve must have four points, all finite."""
+    narrow = _estimate_on(curve, MANY_STAGES)
+    if narrow.diagnosis.standard_error < _GOOD_ENOUGH_ERROR or len(curve) <= 2 * FEW_STAGES:
+        return narrow
+    return min(narrow, _estimate_on(curve, FEW_STAGES), key=_flaws)
+
+
+def is_clean(smoothed: Smoothed) -> bool:
+    """Whether the later half of the log never rises, and is still falling."""
+    if len(smoothed.raw) < MIN_CLEAN_POINTS:
+        return False
+    late = smoothed.raw[len(smoothed.raw) // 2 :]
+    return bool(late[-1] < late[-2] and (late[1:] <= late[:-1]).all())

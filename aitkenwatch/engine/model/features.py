@@ -1,4 +1,4 @@
-"""What the calibration network is shown: the fits, the curve's outline and the schedule, all free of units."""
+"""A run at one moment, measured in the terms that the model uses. Fitting and forecasting both start here."""
 
 import math
 from dataclasses import dataclass
@@ -6,164 +6,136 @@ from dataclasses import dataclass
 import numpy as np
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.curves.schedule import AHEAD, Schedule, infer_schedule, named_rate
-from aitkenwatch.engine.curves.stages import GRID, PARTS, POSITIONS, Stages, median, part_means
-from aitkenwatch.engine.model.fits import fit_family
+from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
+from aitkenwatch.engine.curves.run_curves import RunCurves
+from aitkenwatch.engine.curves.schedule import Schedule, infer_schedule, named_rate
+from aitkenwatch.engine.curves.smoothing import (
+    GRID,
+    PARTS,
+    POSITIONS,
+    Smoothed,
+    block_means,
+    part_means,
+    smooth,
+    without_fresh_spike,
+)
+from aitkenwatch.engine.curves.truth import true_losses
 
 UNPLANNED_REACH = 4.0
 """With no plan, the horizon is this many times the steps so far."""
 KNOTS = np.array([0.0, 0.08, 0.2, 0.36, 0.53, 0.7, 0.86, 1.0])
 """Where the forecast curve is given: shares of the way to the horizon, in the logarithm of the step."""
-_OUTLINE = np.array([0, 4, 12, 28, 48, 72, 96, 120, 144, 164, 184, 200, 214, 226, 236, 244, 251, GRID])
-_OUTLINE_WIDTHS = np.diff(_OUTLINE)
-_RATE_SAMPLES = np.array([0, 31, 79, 127, 175, 207, 235, 255])
-_SHAPES = ("warm-up", "constant", "linear", "cosine", "step", "other")
+OUTLINE_EDGES = np.array([0, 4, 12, 28, 48, 72, 96, 120, 144, 164, 184, 200, 214, 226, 236, 244, 251, GRID])
+"""Tuned: stretches of the grid that are narrow at the start, where a curve is steep, and at the present."""
+LATER_HALF = slice(7, None)
+"""The stretches of an outline that lie in the later half of the run so far."""
+
+_SCALE_AT_PLAN = 0.1
+_SCALE_PER_LOG_REACH = 0.6
+_SCALE_PER_NOISE = 0.4
+_LEAST_SCALE = 3e-4
+"""Tuned: the change to expect is a share of the later half's range that grows with the horizon, plus some noise."""
+_LONGEST_PARTED_REACH = 5.0
+_UNPLANNED_PARTED_REACH = 2.0
+"""Tuned: the length, in runs so far, that is cut into PARTS. A distant plan would leave too few parts behind us."""
+_ROOM_FOR_DECAY = 1.05
+"""Tuned: with less of the plan left than this reach gives, a decay that has not begun is not coming."""
 
 
 @dataclass(frozen=True)
-class Situation:
-    """A run at one moment, ready for the network."""
-
-    stages: Stages
+class Features:
+    smoothed: Smoothed
+    train: Smoothed | None
+    """The training loss, beside another metric."""
+    validation: bool
     reach: float
     """The horizon, in lengths of the run so far."""
     planned: bool
+    rate: Floats | None
+    """The learning rate at POSITIONS, logged or implied by a named schedule, as a share of its peak."""
     schedule: Schedule | None
+    outline: Floats
+    """Mean heights between OUTLINE_EDGES, from the present level."""
     scale: float
     """The change in height that is ordinary for this curve over this horizon: the network's unit."""
     part_width: float
-    best: float
-    """The lowest mean loss over `part_width` steps so far."""
-    best_step: float
-    outline: Floats
-    inputs: Floats
+    parts: Curve
+    """The mean loss of each `part_width` steps."""
+
+    @property
+    def best(self) -> float:
+        return float(self.parts.loss.min())
+
+    @property
+    def best_step(self) -> float:
+        return float(self.parts.step[self.parts.loss.argmin()])
 
     @property
     def decay_likely(self) -> bool:
         """A rate that was warmed up and is still held is usually let down before the plan ends."""
-        held = (
-            self.schedule is not None and self.schedule.shape == "constant" and self.schedule.peak_position > 1 / GRID
-        )
-        return held and self.planned and self.reach > 1.05
+        held = self.schedule is not None and self.schedule.held_after_warm_up
+        return held and self.planned and self.reach > _ROOM_FOR_DECAY
 
     @property
     def knot_steps(self) -> Floats:
-        return np.asarray(self.stages.origin + self.stages.span * self.reach**KNOTS)
+        return np.asarray(self.smoothed.origin + self.smoothed.span * self.reach**KNOTS)
+
+    def true_heights(self, whole: Curve) -> Floats:
+        """The heights that the complete curve had at the knots; NaN past its end."""
+        losses = true_losses(self.smoothed, whole, self.knot_steps)
+        if self.planned:
+            losses[-1] = whole.final()
+        return self.smoothed.height(losses)
 
 
-def _outline(grid: Floats) -> Floats:
-    return np.add.reduceat(grid, _OUTLINE[:-1]) / _OUTLINE_WIDTHS
+def outline_of(smoothed: Smoothed) -> Floats:
+    return block_means(smoothed.grid - smoothed.level, OUTLINE_EDGES)
 
 
-def _scale(stages: Stages, outline: Floats, reach: float) -> float:
-    late = outline[7:]
-    return float((late.max() - late.min()) * (0.1 + 0.6 * math.log(reach)) + 0.4 * stages.noise + 3e-4)
+def scale_of(outline: Floats, noise: float, reach: float) -> float:
+    late = outline[LATER_HALF]
+    share = _SCALE_AT_PLAN + _SCALE_PER_LOG_REACH * math.log(reach)
+    return float((late.max() - late.min()) * share + _SCALE_PER_NOISE * noise + _LEAST_SCALE)
 
 
-def _texture(stages: Stages, scale: float) -> list[float]:
-    """How the noise behaves: its size over time, its skew, its memory and its spikes."""
-    change = stages.raw[1:] - stages.raw[:-1]
-    half = len(change) // 2
-    late = change[half:] - median(change[half:])
-    size, power = np.abs(late), float(late @ late) + 1e-18
-    early = change[half // 2 : half + 1]
-    return [
-        0.4 * math.log(stages.noise + 1e-5) + 2,
-        0.5 * math.log(stages.noise / scale + 1e-3) + 1,
-        0.5 * math.log(math.sqrt(power / len(late)) / scale + 1e-3) + 1,
-        math.asinh(math.log((size[len(size) // 2 :].mean() + 1e-6) / (np.abs(early - median(early)).mean() + 1e-6))),
-        2 * float(late[1:] @ late[:-1]) / power,
-        3 * float(np.count_nonzero(change[half:] > 0)) / len(late) - 1,
-        math.asinh(10 * float((stages.raw[half:] - stages.calm[half:]).mean()) / scale),
-    ]
+def _smoothed_training(run: RunCurves, now: float) -> Smoothed | None:
+    if run.train is None:
+        return None
+    train = run.train.until(now).finite()
+    return smooth(without_fresh_spike(train)) if len(train) >= MIN_POINTS else None
 
 
-def _schedule_inputs(rate: Floats | None, schedule: Schedule | None) -> Floats:
-    if rate is None or schedule is None:
-        return np.zeros(len(_RATE_SAMPLES) + len(AHEAD) // 2 + len(_SHAPES) + 6)
-    summary = [
-        math.log(schedule.rate + 1e-3) / 3,
-        math.asinh(3 * math.log((rate[-1] + 1e-6) / (rate[-GRID // 8] + 1e-6))),
-        schedule.rate - schedule.future[-1],
-        schedule.peak_position,
-        *schedule.misfits,
-    ]
-    flags = [float(schedule.shape == shape) for shape in _SHAPES]
-    return np.concatenate((rate[_RATE_SAMPLES], schedule.future[1::2], flags, summary))
+def features_of(run: RunCurves, points: int | None = None) -> Features:
+    """Measure the run after this many points of its metric, or all. There must be MIN_POINTS."""
+    smoothed = smooth(without_fresh_spike(run.metric.loss[:points]))
+    now = float(smoothed.curve.step[-1])
+    train = _smoothed_training(run, now)
 
+    if run.total_steps is not None and run.total_steps > now:
+        planned, reach = True, (run.total_steps - smoothed.origin) / smoothed.span
+        parted_reach = min(reach, _LONGEST_PARTED_REACH)
+    else:
+        planned, reach = False, UNPLANNED_REACH
+        parted_reach = _UNPLANNED_PARTED_REACH
 
-def situation_of(
-    stages: Stages, total_steps: float | None, validation: bool, train: Stages | None, schedule_name: str | None = None
-) -> Situation:
-    """Describe a run whose plan, if it has one, lies ahead."""
-    planned = total_steps is not None
-    reach = UNPLANNED_REACH if total_steps is None else (total_steps - stages.origin) / stages.span
-    rate = stages.rate if stages.rate is not None or train is None else train.rate
+    rate = smoothed.rate
+    if rate is None and train is not None:
+        rate = train.rate
     if rate is None and planned:
-        rate = named_rate(schedule_name, POSITIONS / reach)
-    schedule = None if rate is None else infer_schedule(rate, reach, planned)
-    height = stages.grid - stages.level
-    outline = _outline(height)
-    scale = _scale(stages, outline, reach)
+        rate = named_rate(run.schedule, POSITIONS / reach)
 
-    # The family is fitted to the height, to the loss itself, to the height against the summed learning rate,
-    # and to the training curve. Rows without data repeat the first, and are masked below.
-    rows = np.stack((height, np.expm1(np.minimum(height, 20.0)), height, height))
-    ahead = np.full(4, reach - 1)
-    if rate is not None and schedule is not None:
-        travelled = np.cumsum(rate + 1e-4)
-        rows[2] = np.interp(POSITIONS, travelled / travelled[-1], height)
-        ahead[2] *= schedule.future.mean() * GRID / travelled[-1]
-    unit = np.full((4, 1), scale)
-    train_inputs = np.zeros(len(outline) + 5)
-    if train is not None:
-        rows[3] = train.grid - train.level
-        train_outline = _outline(rows[3])
-        unit[3] = train_scale = _scale(train, train_outline, reach)
-        comparable = not (train.signed or stages.signed)
-        train_inputs[:-5] = np.arcsinh(train_outline / train_scale)
-        train_inputs[-5:] = (
-            1.0,
-            0.5 * math.log(train_scale) + 1,
-            0.5 * math.log(train.noise / train_scale + 1e-3) + 1,
-            math.asinh(3 * (stages.level - train.level)) if comparable else 0.0,
-            math.asinh((train_outline[-6:].mean() - train_outline[7:11].mean()) / scale),
-        )
-    now, later, doubt, residual = fit_family(rows, ahead)
-    later[1] = np.log1p(np.maximum(later[1], -0.98))
-    fitted = np.arcsinh(np.concatenate((3 * now, later, 3 * doubt, 10 * residual), axis=1) / unit)
-    fitted[2] *= schedule is not None
-    fitted[3] *= train is not None
-
-    part_width = stages.span * (min(reach, 5.0) if planned else 2.0) / PARTS
-    part_step, part_loss = part_means(stages.curve, part_width)
-    best = int(part_loss.argmin())
-    best_height = float(stages.height(part_loss[best]))
-    marks = [
-        best_height,
-        float(stages.height(part_loss[-1])),
-        float(stages.height(part_loss[-4:].mean())),
-        stages.calm.min(),
-        *stages.raw[-3:],
-    ]
-    summary = [
-        float(planned),
-        float(validation),
-        float(stages.signed),
-        math.log(reach),
-        2 / reach - 1,
-        0.5 * math.log(min(len(stages.curve), 20_000)) - 2,
-        0.5 * math.log(scale) + 1,
-        math.asinh(outline[0]),
-        math.asinh(5 * outline[4]),
-        3 * (stages.now - part_step[best]) / stages.span,
-        math.asinh(30 * (stages.level - best_height)) / 2,
-        *_texture(stages, scale),
-    ]
-    relative = np.concatenate((outline, 3 * (outline[1:] - outline[:-1]), 3 * (np.array(marks) - stages.level)))
-    parts = (np.arcsinh(relative / scale), fitted.ravel(), summary, _schedule_inputs(rate, schedule), train_inputs)
-    inputs = np.clip(np.concatenate(parts), -8.0, 8.0)
-    return Situation(
-        stages, reach, planned, schedule, scale, part_width, float(part_loss[best]), float(part_step[best]),
-        outline + stages.level, inputs,
-    )  # fmt: skip
+    outline = outline_of(smoothed)
+    part_width = smoothed.span * parted_reach / PARTS
+    return Features(
+        smoothed=smoothed,
+        train=train,
+        validation=run.metric.role == "validation",
+        reach=reach,
+        planned=planned,
+        rate=rate,
+        schedule=None if rate is None else infer_schedule(rate, reach, planned),
+        outline=outline,
+        scale=scale_of(outline, smoothed.noise, reach),
+        part_width=part_width,
+        parts=part_means(smoothed.curve, part_width),
+    )

@@ -3,6 +3,10 @@
 import math
 from dataclasses import dataclass
 
+AUTO_SHARE_OF_VALUE = 0.01
+AUTO_SHARE_OF_GAIN = 0.02
+"""`auto` is the smaller of the two. The second keeps a loss with a large constant part from looking settled."""
+
 
 @dataclass(frozen=True)
 class Tolerance:
@@ -35,7 +39,7 @@ class Tolerance:
             return self.amount
         if self.share is not None:
             return self.share * abs(current)
-        return min(0.01 * abs(current), 0.02 * max(gained, 0.0))
+        return min(AUTO_SHARE_OF_VALUE * abs(current), AUTO_SHARE_OF_GAIN * max(gained, 0.0))
 
     def __str__(self) -> str:
         if self.share is not None:

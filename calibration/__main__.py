@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from aitkenwatch.calibration.corpus import RealCurve, read_corpus, vary
-from aitkenwatch.calibration.descent import descend, untrained
-from aitkenwatch.calibration.examples import Examples, draw_examples
-from aitkenwatch.calibration.kernel import fit_kernel, sibling_trials
-from aitkenwatch.calibration.simulator import Specimen, simulate
 from aitkenwatch.engine.model.network import PARAMETERS, Network, Parameters
+from calibration.corpus import RealCurve, read_corpus, vary
+from calibration.descent import descend, untrained
+from calibration.examples import Examples, draw_examples
+from calibration.kernel import fit_kernel, sibling_trials
+from calibration.simulator import Specimen, simulate
 
 FOLDS = 5
 SIMULATED_CHUNKS, CHUNK = 70, 10_000
@@ -81,7 +81,7 @@ def rebuild(out: Path, curves: list[RealCurve], folds: Path | None, seed: int, e
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m aitkenwatch.calibration", description=__doc__)
+    parser = argparse.ArgumentParser("python -m calibration", description=__doc__)
     parser.add_argument("--curves", type=Path, metavar="DIR", help="real curves; docs/accuracy.md gives the layout")
     parser.add_argument("--out", type=Path, default=PARAMETERS, metavar="FILE.npz", help="default: the package's own")
     parser.add_argument("--folds", type=Path, metavar="DIR", help="also write cross-validation parameters here")

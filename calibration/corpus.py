@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from aitkenwatch.calibration.simulator import Specimen, log_uniform
 from aitkenwatch.engine.curves.curve import Curve
+from calibration.simulator import Specimen, log_uniform
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,18 @@
 """Fits the twelve weights with which `history` compares runs."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 from scipy.optimize import minimize
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.calibration.corpus import RealCurve
-from aitkenwatch.calibration.examples import situation_at
-from aitkenwatch.engine.curves.orientation import Orientation
-from aitkenwatch.engine.model.history import Replay, correction, replay_of, replays_of
-from aitkenwatch.engine.model.network import Network, Parameters, predict, using
+from aitkenwatch.engine import Forecaster
+from aitkenwatch.engine.model.history import Kernel, Replay, correction, replay_of
+from aitkenwatch.engine.model.network import Network, Parameters
+from calibration.corpus import RealCurve
+from calibration.examples import cut_short
 
 FIRST_GUESS = np.array([1.5, 2.5, 0.4, 0.07, 0.3, 0.3, 0.06, 0.4, 2.0, 1.2, 3.0, 0.2])
 """Tuned. It is also what is shipped when there are no real curves to fit on."""
@@ -30,13 +31,14 @@ def sibling_trials(rng: Generator, network: Network, curves: list[RealCurve]) ->
         families[curve.metric, curve.specimen.validation].append(curve.specimen)
     members = [(specimen, family) for family in families.values() if len(family) > 2 for specimen in family]
     trials = []
-    with using(Parameters(network, FIRST_GUESS)):
-        for _ in range(TRIALS_PER_SOURCE if members else 0):
-            specimen, family = members[rng.integers(len(members))]
-            if situation := situation_at(specimen, rng.uniform(0.15, 0.85), planned=True):
-                others = [family[at].curve for at in rng.permutation(len(family)) if family[at] is not specimen]
-                if replays := replays_of(situation, others[:MOST_SIBLINGS], specimen.validation, Orientation()):
-                    trials.append((replay_of(situation, predict(situation)[0], specimen.curve), replays))
+    forecaster = Forecaster(Parameters(network, FIRST_GUESS))
+    for _ in range(TRIALS_PER_SOURCE if members else 0):
+        specimen, family = members[rng.integers(len(members))]
+        if run := cut_short(specimen, rng.uniform(0.15, 0.85), planned=True):
+            others = [family[at].curve for at in rng.permutation(len(family)) if family[at] is not specimen]
+            alone = forecaster.predict(run)
+            if replays := forecaster.replays(replace(run, history=others[:MOST_SIBLINGS]), alone.features):
+                trials.append((replay_of(alone.features, alone.heights, specimen.curve), replays))
     return trials
 
 
@@ -47,7 +49,8 @@ def fit_kernel(trials: list[Trial]) -> Floats:
     start = np.log(FIRST_GUESS)
 
     def cost(logs: Floats) -> float:
-        misses = [it.heights[-1] + correction(it, others, np.exp(logs))[0][-1] - it.truth[-1] for it, others in trials]
+        kernel = Kernel(*np.exp(logs))
+        misses = [(ours.forecast + correction(ours, others, kernel).shift - ours.truth)[-1] for ours, others in trials]
         errors = 2 * np.tanh(np.abs(misses) / 2)
         return float(np.log(errors + 3e-3).mean() + np.log(errors.mean()) + 0.012 * ((logs - start) ** 2).sum())
 

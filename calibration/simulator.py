@@ -23,8 +23,10 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
 
 
 def _schedule(rng: Generator, time: Floats) -> Floats:
-    kind = rng.choice(["constant", "linear", "cosine", "step", "wsd", "exponential", "cyclic"],
-                      p=[0.36, 0.22, 0.19, 0.13, 0.04, 0.04, 0.02])  # fmt: skip
+    kind = rng.choice(
+        ["constant", "linear", "cosine", "step", "wsd", "exponential", "cyclic"],
+        p=[0.36, 0.22, 0.19, 0.13, 0.04, 0.04, 0.02],
+    )
     warm_up = log_uniform(rng, 0.01, 0.3) if rng.random() < (0.1 if kind in ("constant", "step") else 0.6) else 0.0
     progress = np.maximum(time - warm_up, 0) / (1 - warm_up)
     # Some runs are stopped before their schedule ends.
@@ -112,8 +114,9 @@ def simulate(rng: Generator) -> Specimen:
     excess = np.asarray(excess) / np.max(excess)
     floor = log_uniform(rng, 0.03, 5) if rng.random() < 0.68 else log_uniform(rng, 1e-4, 0.03)
     # A high rate holds the loss above where it would settle; lowering the rate releases that within a while.
-    heat = _lagged(np.where(time < time[rate.argmax()], 1.0, rate) ** rng.uniform(0.4, 1),
-                   count * log_uniform(rng, 0.003, 0.08))  # fmt: skip
+    heat = _lagged(
+        np.where(time < time[rate.argmax()], 1.0, rate) ** rng.uniform(0.4, 1), count * log_uniform(rng, 0.003, 0.08)
+    )
     gain = float(np.log((floor + excess[count // 8]) / (floor + excess[-1]))) + 0.01
     shared = min(gain, 1.5) * log_uniform(rng, 0.05, 1.5) * (heat - 1) * (rng.random() < 0.8)
     shared += gain * log_uniform(rng, 0.005, 0.2) * _wander(rng, progress)

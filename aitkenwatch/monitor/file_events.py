@@ -14,12 +14,17 @@ STORM_EVENTS_PER_SECOND = 100
 STORM_SECONDS = 120.0
 # Merely reading a file raises events too, and listening to those would wake us for ever.
 _WRITES: list[type[events.FileSystemEvent]] = [
-    events.FileModifiedEvent, events.FileCreatedEvent, events.FileMovedEvent, events.FileDeletedEvent,
-    events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent,
-]  # fmt: skip
+    events.FileModifiedEvent,
+    events.FileCreatedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+]
 
 
-class Notifications(events.FileSystemEventHandler):
+class FileEvents(events.FileSystemEventHandler):
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
         self._lock = threading.Lock()
@@ -35,7 +40,8 @@ class Notifications(events.FileSystemEventHandler):
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
         second = int(time.monotonic())
-        self._second, self._count = second, self._count + 1 if second == self._second else 1
+        self._count = self._count + 1 if second == self._second else 1
+        self._second = second
         if self._count > STORM_EVENTS_PER_SECOND:
             self._storm_until = second + STORM_SECONDS
         with self._lock:

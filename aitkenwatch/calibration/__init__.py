@@ -1,1 +1,0 @@
-"""Rebuilds the engine's fitted parameters: `python -m aitkenwatch.calibration --help`."""

@@ -1,0 +1,126 @@
+"""What the monitor keeps for one run between snapshots, and the status that it makes of it."""
+
+import logging
+import math
+from dataclasses import replace
+
+from aitkenwatch.engine import Curve, Forecast, Forecaster, RunCurves, StopPolicy, Verdict, forecast_of
+from aitkenwatch.logs import Run, Series
+from aitkenwatch.logs.model.names import Kind
+from aitkenwatch.monitor.activity import Activity, reached_plan
+from aitkenwatch.monitor.curves import choose_metric, curves_of
+from aitkenwatch.monitor.settings import Settings
+from aitkenwatch.monitor.status import RunStatus, State
+
+logger = logging.getLogger(__name__)
+
+
+def _no_metric(run: Run, settings: Settings) -> str:
+    names = ", ".join(list(run.series)[:8]) + (", ..." if len(run.series) > 8 else "")
+    if settings.metric:
+        return f"has no series named {settings.metric}; --metric takes one of {names}"
+    return f"has no loss; name a series with --metric ({names})"
+
+
+def _warnings(run: Run) -> list[str]:
+    gradient, training = run.best(Kind.GRADIENT), run.training_loss
+    found = []
+    if gradient and len(gradient) > 1 and not any(map(math.isfinite, gradient.value[-2:])):
+        found.append(f"{gradient.name} is not a number: the loss may be hiding NaN steps")
+    if training and len(training) > 2 and not training.value[-3:].any():
+        found.append(f"{training.name} is exactly 0, which some trainers log in place of NaN")
+    return found
+
+
+class WatchedRun:
+    """One bad run must harm no other, so whatever goes wrong in here becomes this run's problem."""
+
+    def __init__(self, key: str, run: Run, settings: Settings, forecaster: Forecaster) -> None:
+        self.key = key
+        self.run = run
+        self.series: Series | None = None
+        self.curves: RunCurves | None = None
+        self.state = State.RUNNING
+        self._settings = settings
+        self._policy = StopPolicy(tolerance=settings.tolerance, target=settings.target, forecaster=forecaster)
+        self._activity = Activity()
+        self._finished = False
+        self._failure: Exception | None = None
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether there is a future to forecast, which history may help with."""
+        if self.curves is None or self._finished:
+            return False
+        return not self.state.over or self.curves.total_steps is not None
+
+    @property
+    def history_curve(self) -> Curve | None:
+        """What it has to teach the runs beside it."""
+        return self.curves.metric.curve if self.curves and self.state.over else None
+
+    def update(self, run: Run, now: float) -> None:
+        self.run, self._failure = run, None
+        try:
+            self.series = choose_metric(run, self._settings)
+            self.curves = curves_of(run, self.series, self._settings) if self.series else None
+            self._finished = reached_plan(run, self.series, self.curves.total_steps if self.curves else None)
+            self._activity.observe(run, self.series, now)
+        except Exception as error:
+            logger.debug("cannot line up the series of %r", self.key, exc_info=True)
+            self.series, self.curves, self._failure = None, None, error
+        self.review_state(now)
+
+    def review_state(self, now: float) -> bool:
+        """Says whether it changed."""
+        before, self.state = self.state, self._activity.state(self._finished, now)
+        return self.state is not before
+
+    def under(self, settings: Settings, now: float) -> "WatchedRun":
+        """The same run under other settings, for a what-if. It keeps this one's state and what was seen of its pace."""
+        other = WatchedRun(self.key, self.run, settings, self._policy.forecaster)
+        other.update(self.run, now)
+        other.state, other._finished, other._activity.grew = self.state, self._finished, self._activity.grew
+        pace = self._activity.seconds_per_step
+        if pace and self.series and other.series:
+            other._activity.seconds_per_step = pace / self.run.scale(self.series, other.series)
+        return other
+
+    def status(self, history: tuple[Curve, ...]) -> RunStatus:
+        if self._failure is not None:
+            return self._failed(self._failure)
+        if self.curves is None:
+            return self._unjudged(_no_metric(self.run, self._settings))
+        curves = replace(self.curves, history=history)
+        try:
+            forecast = forecast_of(self._policy.decide(curves), self._settings.stage)
+        except Exception as error:
+            logger.debug("cannot forecast %r", self.key, exc_info=True)
+            return self._failed(error)
+        return RunStatus(
+            key=self.key,
+            run=self.run,
+            state=self.state,
+            forecast=forecast,
+            policy=self._policy,
+            series=self.series,
+            curves=curves,
+            stage=self._settings.stage,
+            seconds_per_step=self._activity.seconds_per_step or None,
+            grew=self._activity.grew,
+            problems=(*self.run.problems, *_warnings(self.run)),
+        )
+
+    def _failed(self, error: Exception) -> RunStatus:
+        return self._unjudged(f"was not forecast, because of an internal error ({type(error).__name__}); see --debug")
+
+    def _unjudged(self, problem: str) -> RunStatus:
+        return RunStatus(
+            key=self.key,
+            run=self.run,
+            state=self.state,
+            forecast=Forecast(verdict=Verdict.TOO_EARLY, reason=f"It {problem}."),
+            policy=self._policy,
+            grew=self._activity.grew,
+            problems=(*self.run.problems, *_warnings(self.run), problem),
+        )

@@ -1,0 +1,1 @@
+"""Rebuilds the engine's fitted parameters: `python -m calibration --help`."""

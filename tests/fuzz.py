@@ -20,11 +20,13 @@ from pathlib import Path
 
 import numpy as np
 
-from aitkenwatch.logs.formats.tensorboard.records import HEADER, find_records, frame
+from aitkenwatch.logs.formats.tensorboard.records import HEADER, frame
+from aitkenwatch.logs.formats.tensorboard.scanning import find_records
 from aitkenwatch.trainer.user_data import DataError, problem_from
-from tests.logs import test_console, test_json, test_tables, writers
-from tests.logs.test_frameworks import FIXTURES
-from tests.logs.test_tensorboard import random_payloads
+from tests.logs import writers
+from tests.logs.formats import test_console, test_json, test_tables
+from tests.logs.formats.test_tensorboard import random_payloads
+from tests.logs.frameworks.test_real_writers import FIXTURES
 from tests.logs.writers import contents, poll, watch, write
 
 MEMORY_BYTES = 2 << 30
@@ -120,7 +122,7 @@ def outcome(workspace):
     """Less the wording of refusals, and the place of a bad line, for which an equal line above it may be named."""
     runs, problems = contents(workspace)
     return len(problems), [
-        (facts, [re.sub(r"byte [\d,]+", "", note) for note in notes], sorted(series.items()))
+        (facts, [re.sub(r"byte [\d,]+", "", str(note)) for note in notes], sorted(series.items()))
         for facts, notes, series in runs.values()
     ]
 
@@ -147,7 +149,7 @@ def check_log(folder, name, data, cuts):
 def run_case(target, seed):
     rng, (name, make) = random.Random(f"{target} {seed}"), TARGETS[target]
     data = make(rng)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, writers.faults_raised():
         if target == "user-data":
             with suppress(DataError):
                 problem = problem_from(rng.choice(["series", "table"]), write(Path(folder, name), data), None, 1)

@@ -47,7 +47,7 @@ class Alert:
 class _Memory:
     verdict: Verdict
     state: State
-    problems: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
     differs_since: int | None = None
     """The number of points at which the verdict came to differ from the one announced."""
     announced_stops: set[Verdict] = field(default_factory=set)
@@ -106,7 +106,7 @@ class Ledger:
             events.append(Event("state", status))
             if status.grew:
                 alerts.append(Alert(status.state, status))
-        events += [Event("problem", status, problem) for problem in status.problems if problem not in memory.problems]
+        events += [Event("problem", status, str(it)) for it in status.problems if it not in memory.problems]
         memory.state, memory.problems, memory.vanished = status.state, status.problems, None
 
     def update(self, snapshot: Snapshot) -> tuple[list[Event], list[Alert]]:

@@ -1,7 +1,32 @@
-"""From the bytes of training logs to runs. Reading once and tailing are the same code."""
+"""From the bytes of training logs to runs. Reading once and tailing are the same code.
 
-from aitkenwatch.logs.model.options import LogError, ReadOptions
-from aitkenwatch.logs.model.run import Run, Series
-from aitkenwatch.logs.workspace import Problem, Workspace, load
+Other packages import from here, or from `model`. Inside, each room imports only from those after it:
 
-__all__ = ["LogError", "Problem", "ReadOptions", "Run", "Series", "Workspace", "load"]
+    workspace -> runs -> files -> formats -> frameworks -> config -> model
+"""
+
+from aitkenwatch.logs.files.discovery import find_logs
+from aitkenwatch.logs.formats import Format, event_record, format_of
+from aitkenwatch.logs.formats.delimited import NumberedRow, rows_in
+from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
+from aitkenwatch.logs.model.run import Run
+from aitkenwatch.logs.model.series import Series
+from aitkenwatch.logs.workspace import Workspace, load
+
+__all__ = [
+    "Format",
+    "LogError",
+    "NumberedRow",
+    "Problem",
+    "ProblemKind",
+    "ReadOptions",
+    "Run",
+    "Series",
+    "Workspace",
+    "event_record",
+    "find_logs",
+    "format_of",
+    "load",
+    "rows_in",
+]

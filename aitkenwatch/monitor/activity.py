@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aitkenwatch.logs import Run, Series
-from aitkenwatch.logs.model.track import Floats
+from aitkenwatch.logs.model.points import Floats
 from aitkenwatch.monitor.status import State
 
 SILENT_GAPS = 10

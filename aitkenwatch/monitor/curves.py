@@ -7,7 +7,7 @@ from aitkenwatch.engine.curves.direction import Mode
 from aitkenwatch.engine.curves.schedule import named_rate
 from aitkenwatch.logs import Run, Series
 from aitkenwatch.logs.model.names import Kind, is_share, words
-from aitkenwatch.logs.model.track import Floats
+from aitkenwatch.logs.model.points import Floats
 from aitkenwatch.monitor.settings import Settings
 
 _MOST_RATE_POINTS = 4096

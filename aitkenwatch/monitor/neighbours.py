@@ -4,13 +4,12 @@ import os
 from bisect import bisect_left
 from dataclasses import replace
 
-from aitkenwatch.logs import ReadOptions, Workspace
-from aitkenwatch.logs.files.discovery import Finder
-from aitkenwatch.logs.formats import Format, format_of
+from aitkenwatch.logs import ReadOptions, Workspace, find_logs, format_of
 
 MOST_BYTES = 64 << 20
 _MOST_ENTRIES = 32
 _MOST_FOLDERS = 32
+"""More than one run would have."""
 _DEPTH = 2
 
 
@@ -28,20 +27,12 @@ def _entries_beside(root: str) -> list[str]:
     return [paths[at] for at in sorted(range(len(paths)), key=lambda at: abs(at - own))[: _MOST_ENTRIES + 1]]
 
 
-def _logs_of(path: str, options: ReadOptions) -> dict[str, Format]:
-    """Nothing where there are more folders than one run would have."""
-    finder = Finder([path], options)
-    while finder.busy and len(finder.folders) <= _MOST_FOLDERS:
-        finder.scan(deadline=0.0)
-    return {} if finder.busy else {file: kind for file, (kind, _) in finder.added.items()}
-
-
 def workspace_beside(root: str, watched: set[str], options: ReadOptions) -> Workspace:
     """The entries beside a run that log in its format, as many as fit the budget."""
     options = replace(options, depth=_DEPTH)
-    formats, chosen, room = set(_logs_of(root, options).values()), [], MOST_BYTES
+    formats, chosen, room = set(find_logs(root, options, _MOST_FOLDERS).values()), [], MOST_BYTES
     for path in _entries_beside(root):
-        logs = {} if path in watched else _logs_of(path, options)
+        logs = {} if path in watched else find_logs(path, options, _MOST_FOLDERS)
         try:
             size = sum(map(os.path.getsize, logs))
         except OSError:

@@ -38,7 +38,7 @@ class RunStatus:
     seconds_per_step: float | None = None
     grew: bool = False
     """Whether this monitor has seen the run log something new."""
-    problems: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
 
     @property
     def metric(self) -> str | None:

@@ -5,8 +5,9 @@ import math
 from dataclasses import replace
 
 from aitkenwatch.engine import Curve, Forecast, Forecaster, RunCurves, StopPolicy, Verdict, forecast_of
-from aitkenwatch.logs import Run, Series
+from aitkenwatch.logs import Problem, ProblemKind, Run, Series
 from aitkenwatch.logs.model.names import Kind
+from aitkenwatch.logs.model.problems import short_list
 from aitkenwatch.monitor.activity import Activity, reached_plan
 from aitkenwatch.monitor.curves import choose_metric, curves_of
 from aitkenwatch.monitor.settings import Settings
@@ -15,20 +16,20 @@ from aitkenwatch.monitor.status import RunStatus, State
 logger = logging.getLogger(__name__)
 
 
-def _no_metric(run: Run, settings: Settings) -> str:
-    names = ", ".join(list(run.series)[:8]) + (", ..." if len(run.series) > 8 else "")
+def _no_metric(run: Run, settings: Settings) -> Problem:
+    names = short_list(run.series)
     if settings.metric:
-        return f"has no series named {settings.metric}; --metric takes one of {names}"
-    return f"has no loss; name a series with --metric ({names})"
+        return Problem.of(ProblemKind.NO_SUCH_METRIC, metric=settings.metric, names=names)
+    return Problem.of(ProblemKind.NO_LOSS, names=names)
 
 
-def _warnings(run: Run) -> list[str]:
+def _warnings(run: Run) -> list[Problem]:
     gradient, training = run.best(Kind.GRADIENT), run.training_loss
     found = []
     if gradient and len(gradient) > 1 and not any(map(math.isfinite, gradient.value[-2:])):
-        found.append(f"{gradient.name} is not a number: the loss may be hiding NaN steps")
+        found.append(Problem.of(ProblemKind.GRADIENT_NAN, name=gradient.name))
     if training and len(training) > 2 and not training.value[-3:].any():
-        found.append(f"{training.name} is exactly 0, which some trainers log in place of NaN")
+        found.append(Problem.of(ProblemKind.LOSS_ZERO, name=training.name))
     return found
 
 
@@ -112,14 +113,14 @@ class WatchedRun:
         )
 
     def _failed(self, error: Exception) -> RunStatus:
-        return self._unjudged(f"was not forecast, because of an internal error ({type(error).__name__}); see --debug")
+        return self._unjudged(Problem.of(ProblemKind.FORECAST_FAILED, error=type(error).__name__))
 
-    def _unjudged(self, problem: str) -> RunStatus:
+    def _unjudged(self, problem: Problem) -> RunStatus:
         return RunStatus(
             key=self.key,
             run=self.run,
             state=self.state,
-            forecast=Forecast(verdict=Verdict.TOO_EARLY, reason=f"It {problem}."),
+            forecast=Forecast(verdict=Verdict.TOO_EARLY, reason=problem.sentence),
             policy=self._policy,
             grew=self._activity.grew,
             problems=(*self.run.problems, *_warnings(self.run), problem),

@@ -5,22 +5,10 @@ import os
 import time
 from pathlib import Path
 
+from aitkenwatch.logs import event_record
 from aitkenwatch.trainer.training import Stage
 
 STOP_FILE = "STOP"
-
-
-def _event(stage: Stage | None) -> bytes:
-    from aitkenwatch.logs.formats.tensorboard.events import Event
-    from aitkenwatch.logs.formats.tensorboard.records import frame
-
-    event = Event(wall_time=time.time())
-    if stage is None:
-        event.file_version = b"brain.Event:2"
-    else:
-        event.step = stage.stage
-        event.summary.values.add(tag=b"error", simple_value=stage.error)
-    return frame(event.SerializeToString())
 
 
 class Logbook:
@@ -36,7 +24,7 @@ class Logbook:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self.path.open("wb" if overwrite else "xb", buffering=0)
         self._declare(finished=False)
-        self._file.write(_event(None) if tensorboard else b"stage,epoch,error\n")
+        self._file.write(event_record(time.time()) if tensorboard else b"stage,epoch,error\n")
 
     def _declare(self, finished: bool) -> None:
         draft = self._plan.with_name(f".{self._plan.name}")
@@ -45,7 +33,7 @@ class Logbook:
 
     def write(self, stage: Stage) -> None:
         if self._tensorboard:
-            self._file.write(_event(stage))
+            self._file.write(event_record(time.time(), stage.stage, {"error": stage.error}))
         else:
             self._file.write(f"{stage.stage},{stage.epoch},{stage.error!r}\n".encode())
 

@@ -1,7 +1,6 @@
 """A user's own series or table, as a training problem."""
 
 import math
-import re
 import unicodedata
 from collections import Counter
 from pathlib import Path
@@ -9,121 +8,145 @@ from pathlib import Path
 import numpy as np
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.logs.formats.cells import number_in, unlocalised
-from aitkenwatch.logs.formats.table import SEPARATORS, is_open, split_cells
+from aitkenwatch.logs import LogError, NumberedRow, rows_in
 from aitkenwatch.trainer.problems import Problem, scaled, series_problem
 
 FROM_DATA = ("dow-jones", "series", "table")
 DOW_JONES_CLOSES = 1003
+_DOW_JONES_LAGS = 3
+_DOW_JONES_HIDDEN = 6
+_SERIES_LAGS = 5
+_SERIES_HIDDEN = 7
+"""These follow the paper's two experiments on series."""
+_TABLE_HIDDEN = 8
+"""Tuned: enough hidden units for a small table."""
+_SIGMOID_RANGE = (0.1, 0.9)
+"""What a sigmoid can reach without saturating."""
 MAX_BYTES = 256 << 20
+"""The whole table is held in memory."""
 MAX_CLASSES = 100
-_SUMMARY = re.compile(r"(?i)(grand )?totals?|sum|average|mean")
-_REMARK = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")
-"""A spreadsheet's `#DIV/0!` opens a row, not a comment."""
-Row = tuple[int, list[str]]
-"""A line's number and its cells."""
+"""A column with more different values holds names or free text."""
+_SAMPLE_ROWS = 50
+"""Tuned: enough to tell which columns hold numbers."""
 
 
 class DataError(Exception):
     pass
 
 
-def _number(cells: list[str], place: int) -> float | None:
-    value = number_in(unlocalised(cells[place], cells)) if place < len(cells) else None
+def _number(row: NumberedRow, column: int) -> float | None:
+    value = row.number(column)
     return value if value is not None and math.isfinite(value) else None
 
 
-def _lines(path: Path) -> list[tuple[int, str]]:
-    """The numbered lines that hold something. A row with a line break in a quoted cell is one line."""
+def _all_rows(path: Path) -> list[NumberedRow]:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise DataError(f"{path} is not a file of at most {MAX_BYTES >> 20} MiB")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise DataError(f"{path} holds zero bytes, so it is not UTF-8 text")
-    lines = []
-    numbered = enumerate(text.split("\n"), 1)
-    for number, line in numbered:
-        while is_open(line):
-            parts = [line]
-            for _, more in numbered:
-                parts.append(more)
-                if more.count('"') % 2:
-                    break
-            else:
-                raise DataError(f"{path}, line {number}: a quote is never closed")
-            line = " ".join(parts)
-        if line.strip(SEPARATORS + ' "') and not _REMARK.match(line):
-            lines.append((number, line))
-    return lines
-
-
-def _read(path: Path, wanted: str) -> tuple[list[str], list[Row]]:
-    """The header, if there is one, and the rows. Titles above them, empty rows and a total are passed over."""
-    if not (lines := _lines(path)):
+    try:
+        rows = rows_in(text)
+    except LogError as error:
+        raise DataError(f"{path}, {error}") from None
+    if not rows:
         raise DataError(f"{path} is empty")
-    middle = lines[len(lines) // 2][1]
-    separator = next((it for it in SEPARATORS if len(split_cells(middle, it)) > 1), None)
-    rows = [(number, split_cells(line, separator)) for number, line in lines]
-    if _SUMMARY.fullmatch("".join(rows[-1][1][:1]).strip(": ")):
-        rows.pop()
-    width = len(split_cells(middle, separator))
-    for start, (_, cells) in enumerate(rows):
-        if len(cells) >= width and any(_number(cells, place) is not None for place in range(len(cells))):
+    return rows
+
+
+def _header_and_rows(path: Path, wanted: str) -> tuple[list[str], list[NumberedRow]]:
+    """The header, if there is one, and the rows of data. Titles above them are passed over."""
+    rows = _all_rows(path)
+    width = len(rows[len(rows) // 2].cells)
+    for start, row in enumerate(rows):
+        has_a_number = any(_number(row, column) is not None for column in range(len(row.cells)))
+        if has_a_number and len(row.cells) >= width:
             # A row of units may lie between the names and the numbers.
-            above = [[name.strip() for name in names] for _, names in reversed(rows[:start])]
-            return max(above, key=lambda names: wanted in map(str.casefold, names), default=[]), rows[start:]
+            nearest_first = [[name.strip() for name in above.cells] for above in reversed(rows[:start])]
+            header = max(nearest_first, key=lambda names: wanted in map(str.casefold, names), default=[])
+            return header, rows[start:]
     raise DataError(f"{path} has no row of numbers")
 
 
-def _column(path: Path, rows: list[Row], place: int) -> Floats:
+def _numbers(path: Path, rows: list[NumberedRow], column: int) -> Floats:
     values = []
-    for line, cells in rows:
-        if (value := _number(cells, place)) is None:
-            cell = "".join(cells[place : place + 1]).strip()
-            raise DataError(f"{path}, line {line}: column {place + 1} holds {cell!r}, which is not a number")
+    for row in rows:
+        value = _number(row, column)
+        if value is None:
+            cell = row.text(column)
+            raise DataError(f"{path}, line {row.line}: column {column + 1} holds {cell!r}, which is not a number")
         values.append(value)
     return np.array(values)
 
 
-def _classes(path: Path, rows: list[Row], place: int) -> Floats:
-    """One column a class. Letter case, spacing and a closing full stop do not tell classes apart."""
-    cells = [unicodedata.normalize("NFKC", "".join(cells[place : place + 1])) for _, cells in rows]
-    labels = [" ".join(cell.casefold().split()).removesuffix(".") for cell in cells]
+def _class_label(cell: str) -> str:
+    """Letter case, spacing and a closing full stop do not tell classes apart."""
+    words = unicodedata.normalize("NFKC", cell).casefold().split()
+    return " ".join(words).removesuffix(".")
+
+
+def _classes(path: Path, rows: list[NumberedRow], column: int) -> Floats:
+    """One column a class."""
+    labels = [_class_label(row.text(column)) for row in rows]
     counts = Counter(labels)
     if not 2 <= len(counts) <= MAX_CLASSES:
         raise DataError(
-            f"{path}: column {place + 1} has {len(counts):,} different values, and classes take 2 to {MAX_CLASSES}; "
+            f"{path}: column {column + 1} has {len(counts):,} different values, and classes take 2 to {MAX_CLASSES}; "
             "name the column to predict with --column"
         )
-    for (line, _), label in zip(rows, labels, strict=True):
+    for row, label in zip(rows, labels, strict=True):
         if not label or counts[label] == 1:
             fault = f"{label!r}, a class that no other row has" if label else "no class"
-            raise DataError(f"{path}, line {line}: column {place + 1} holds {fault}")
+            raise DataError(f"{path}, line {row.line}: column {column + 1} holds {fault}")
     return np.asarray(np.array(labels)[:, None] == sorted(counts), dtype=np.float64)
+
+
+def _is_numeric(sample: list[NumberedRow], column: int) -> bool:
+    """A column is judged by most of its cells, so that a bad one is reported and does not hide the column."""
+    return sum(_number(row, column) is not None for row in sample) >= len(sample) / 2
+
+
+def _series_problem(path: Path, series: Floats, *, lags: int, hidden: int) -> Problem:
+    # Two examples take two values beyond the lags.
+    if len(series) < lags + 2:
+        raise DataError(f"{path} has {len(series)} values, too few for {lags} lags")
+    return series_problem(series, lags, hidden)
+
+
+def _table_problem(path: Path, rows: list[NumberedRow], *, numeric: list[int], target: int) -> Problem:
+    features = [_numbers(path, rows, column) for column in numeric if column != target]
+    if not features:
+        raise DataError(f"{path} has no column of numbers beside the target; for a single series, use `train series`")
+    inputs = np.column_stack(features)
+    if target not in numeric:
+        return Problem(inputs=scaled(inputs, -1, 1), targets=_classes(path, rows, target), hidden=_TABLE_HIDDEN)
+    return Problem(
+        inputs=scaled(inputs, *_SIGMOID_RANGE),
+        targets=scaled(_numbers(path, rows, target)[:, None], *_SIGMOID_RANGE),
+        hidden=_TABLE_HIDDEN,
+        regression=True,
+    )
 
 
 def problem_from(kind: str, path: Path, column: str | None, lags: int | None) -> Problem:
     """The target is the named column; by default `close`, or the last (for a series, the last of numbers)."""
     wanted = (column or "close").casefold()
-    header, rows = _read(path, wanted)
-    names, sample = [name.casefold() for name in header], [cells for _, cells in rows[:50]]
-    filled = [at for at in range(len(sample[0])) if any("".join(cells[at : at + 1]).strip() for cells in sample)]
-    # A column is judged by most of its cells, so that a bad one is reported and does not hide the column.
-    numeric = [at for at in filled if 2 * sum(_number(cells, at) is not None for cells in sample) >= len(sample)]
+    header, rows = _header_and_rows(path, wanted)
+    sample = rows[:_SAMPLE_ROWS]
+    filled = [place for place in range(len(sample[0].cells)) if any(row.text(place) for row in sample)]
+    numeric = [place for place in filled if _is_numeric(sample, place)]
     if not numeric:
         raise DataError(f"{path} has no column of numbers")
+
+    names = [name.casefold() for name in header]
     if column is not None and column.casefold() not in names:
         raise DataError(f"{path} has no column named {column}; it has {', '.join(header) or 'no header'}")
-    target = names.index(wanted) if wanted in names else filled[-1] if kind == "table" else numeric[-1]
-    if kind != "table":
-        series = _column(path, rows[:DOW_JONES_CLOSES] if kind == "dow-jones" else rows, target)
-        lags = lags or (3 if kind == "dow-jones" else 5)
-        if len(series) < lags + 2:
-            raise DataError(f"{path} has {len(series)} values, too few for {lags} lags")
-        return series_problem(series, lags, 6 if kind == "dow-jones" else 7)
-    if not (features := [_column(path, rows, place) for place in numeric if place != target]):
-        raise DataError(f"{path} has no column of numbers beside the target; for a single series, use `train series`")
-    inputs = np.column_stack(features)
-    if target in numeric:
-        return Problem(scaled(inputs, 0.1, 0.9), scaled(_column(path, rows, target)[:, None], 0.1, 0.9), 8, True)
-    return Problem(scaled(inputs, -1, 1), _classes(path, rows, target), 8)
+    last = filled[-1] if kind == "table" else numeric[-1]
+    target = names.index(wanted) if wanted in names else last
+
+    if kind == "table":
+        return _table_problem(path, rows, numeric=numeric, target=target)
+    if kind == "dow-jones":
+        closes = _numbers(path, rows[:DOW_JONES_CLOSES], target)
+        return _series_problem(path, closes, lags=lags or _DOW_JONES_LAGS, hidden=_DOW_JONES_HIDDEN)
+    return _series_problem(path, _numbers(path, rows, target), lags=lags or _SERIES_LAGS, hidden=_SERIES_HIDDEN)

@@ -23,7 +23,7 @@ def take_event(scene: Scene, event: Event) -> str | None:
         scene.banners.pop(status.key, None)
         scene.banners[status.key] = status
         return stop_message(status)
-    action_failed = event.kind == "problem" and event.message not in status.problems
+    action_failed = event.kind == "problem" and event.message not in [str(it) for it in status.problems]
     if is_action or action_failed:
         scene.notice = f"{status.run.name} {event.message}"
     if event.kind == "state" and status.grew and status.state is State.SILENT:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aitkenwatch.logs.model.track import Floats
+from aitkenwatch.logs.model.points import Floats
 
 
 def round_step(rough: float) -> float:

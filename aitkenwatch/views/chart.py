@@ -8,7 +8,7 @@ import numpy as np
 from rich.text import Text
 
 from aitkenwatch.engine import Forecast
-from aitkenwatch.logs.model.track import Floats
+from aitkenwatch.logs.model.points import Floats
 from aitkenwatch.views.axes import Axis
 from aitkenwatch.views.canvas import Canvas
 from aitkenwatch.views.words import count, duration, number

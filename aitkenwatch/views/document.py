@@ -64,7 +64,7 @@ def run_document(status: RunStatus) -> dict[str, Any]:
         "trend": forecast.trend,
         "reason": forecast.reason,
         "series": series,
-        "problems": list(status.problems),
+        "problems": list(map(str, status.problems)),
     }
 
 

@@ -76,7 +76,7 @@ def print_report(snapshot: Snapshot) -> None:
                 Text.assemble(prefix, (name, "bold"), f" {status.forecast.verdict}: {plain(status.forecast.reason)}")
             )
         for problem in status.problems:
-            printer.print(f"{name}: {plain(problem)}", "yellow")
+            printer.print(f"{name}: {plain(str(problem))}", "yellow")
     printer.print(f"{census(statuses)}. {race_summary(snapshot.runs, snapshot.placings())}".strip(), "dim")
 
 
@@ -92,7 +92,7 @@ def print_explanation(status: RunStatus) -> None:
         tolerance = f"{status.policy.tolerance}, which is {status.forecast.tolerance:.3g} here"
         printer.print(Text.assemble((f"{'Tolerance':<10}", "dim"), tolerance))
     for problem in status.problems:
-        printer.print(f"Note: it {plain(problem)}" if problem.startswith(("has", "w")) else plain(problem), "yellow")
+        printer.print(f"Note: {plain(problem.sentence)}", "yellow")
     if record is None:
         return
     prediction = status.forecast.prediction

@@ -177,4 +177,4 @@ def test_zero_logged_in_place_of_nan_is_divergence(tmp_path):
     write_csv(tmp_path / "log.csv", loss=[*power_law(50), *[0.0] * 5], grad_norm=[*power_law(50), *[np.nan] * 5])
     status = status_of(tmp_path)
     assert status.forecast.verdict == "diverged"
-    assert any("grad_norm" in problem for problem in status.problems)
+    assert any("grad_norm" in str(problem) for problem in status.problems)

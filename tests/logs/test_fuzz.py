@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from tensorboard.compat.proto.event_pb2 import Event
 
-from aitkenwatch.logs.config.settings import facts_in
 from aitkenwatch.logs.formats.tensorboard.records import frame
-from aitkenwatch.logs.model.track import Facts
+from aitkenwatch.logs.frameworks import facts_in
+from aitkenwatch.logs.model.facts import Facts
 from tests.fuzz import check_log
 from tests.logs.writers import events, points, read, scalar, wandb, watch, write
 
@@ -49,7 +49,7 @@ def test_a_column_that_first_appears_when_its_series_has_just_filled_its_room(tm
 @pytest.mark.parametrize("row", [b"2,\xff,,2\n", b'2,"a\nb",,2\n'])
 def test_the_place_of_a_bad_row_that_was_altered_to_be_parsed(tmp_path, row):
     (run,) = watch(write(tmp_path / "a.csv", b"step,loss\n1,3\n" + row), once=True).runs.values()
-    assert "near byte 14;" in run.problems[0]
+    assert "near byte 14;" in str(run.problems[0])
 
 
 def test_a_key_with_only_spaces_after_it():

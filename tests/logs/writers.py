@@ -1,13 +1,14 @@
 """Logs in every format as bytes, and ways to read them once or live."""
 
 import json
+import logging
 import os
 import re
 import sqlite3
 import struct
 import time
 import zlib
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import count
 
 from tensorboard.compat.proto.event_pb2 import Event
@@ -36,6 +37,10 @@ def events(steps, scale=1):
 
 def table(steps, scale=1):
     return b"step,loss,lr\r\n" + "".join(f"{step},{loss_at(step, scale)},0.01\r\n" for step in steps).encode()
+
+
+def csv(header, rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in [[header], *rows])
 
 
 def json_lines(steps, scale=1):
@@ -124,6 +129,25 @@ def write(path, data, mode="wb", age=100):
     return path
 
 
+class _RaisingHandler(logging.Handler):
+    def emit(self, record):
+        if record.exc_info:
+            raise record.exc_info[1]
+
+
+@contextmanager
+def faults_raised():
+    """The readers turn their own faults into problems, which would hide them from a test. This raises them again."""
+    logger, handler = logging.getLogger("aitkenwatch.logs"), _RaisingHandler()
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
+
+
 def watch(*paths, once=False, pattern=None, **options):
     return poll(Workspace(paths, ReadOptions(pattern=pattern and re.compile(pattern), **options), once))
 
@@ -167,6 +191,10 @@ def read(path, data, **options):
         poll(live)
     (run,) = assert_current(live, **options)
     return run
+
+
+def notes(run):
+    return tuple(map(str, run.problems))
 
 
 def points(run):

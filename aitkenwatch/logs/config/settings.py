@@ -3,22 +3,54 @@
 import re
 from collections import defaultdict
 
-from aitkenwatch.logs.model.track import Facts
+from aitkenwatch.logs.model.facts import Facts
 
 _STEP_KEYS = (
-    "total_steps", "max_steps", "max_iters", "max_update", "max_train_steps", "num_training_steps", "num_train_steps",
-    "train_steps", "training_steps", "train_iters", "iteration_count", "total_timesteps",
-)  # fmt: skip
+    "total_steps",
+    "max_steps",
+    "max_iters",
+    "max_update",
+    "max_train_steps",
+    "num_training_steps",
+    "num_train_steps",
+    "train_steps",
+    "training_steps",
+    "train_iters",
+    "iteration_count",
+    "total_timesteps",
+)
 _DOUBTFUL_STEP_KEYS = ("max_iter", "total_iters", "total_iter", "num_iterations")
 """Also the names of a warm-up's length and of an inner solver's limit, so they count only where nothing else does."""
 _EPOCH_KEYS = (
-    "epochs", "max_epochs", "num_epochs", "n_epochs", "nb_epochs", "num_train_epochs", "max_epoch", "total_epochs",
-)  # fmt: skip
+    "epochs",
+    "max_epochs",
+    "num_epochs",
+    "n_epochs",
+    "nb_epochs",
+    "num_train_epochs",
+    "max_epoch",
+    "total_epochs",
+)
 _SCHEDULE_KEYS = (
-    "lr_scheduler_type", "lr_scheduler_name", "lr_scheduler", "lr_schedule", "scheduler", "sched", "lr_decay_style",
-)  # fmt: skip
+    "lr_scheduler_type",
+    "lr_scheduler_name",
+    "lr_scheduler",
+    "lr_schedule",
+    "scheduler",
+    "sched",
+    "lr_decay_style",
+)
 _WARM_UP_KEYS = ("warmup_steps", "warmup_iters", "warmup_updates", "num_warmup_steps", "lr_warmup_iters")
-_OTHER_KEYS = ("warmup_epochs", "cooldown_epochs", "cos_lr", "time", "last_step", "finished")
+_OTHER_KEYS = (
+    "warmup_epochs",
+    "cooldown_epochs",
+    "cos_lr",
+    "time",
+    "last_step",
+    "finished",
+    "lifecycle_stage",
+    "status",
+)
 _KEYS = (*_STEP_KEYS, *_DOUBTFUL_STEP_KEYS, *_EPOCH_KEYS, *_SCHEDULE_KEYS, *_WARM_UP_KEYS, *_OTHER_KEYS)
 _SETTING = re.compile(
     rf"""
@@ -34,13 +66,21 @@ _COMMENTED_OUT = re.compile(r"(?m)^[ \t]*#.*")
 _OTHER_PHASE = re.compile(r"(warm.?up|cooldown|patience|stopping|decay|every|freeze|pretrain|remaining|start)[ .]$")
 """Before a key, as in `warmup epochs: 5`, these make it the length of something else."""
 _SCHEDULES = {
-    "restart": None, "stable": "wsd", "wsd": "wsd", "cos": "cosine", "linearlr": None, "linear_warm": None,
-    "linearwarm": None, "linear": "linear", "step": "step", "const": "constant",
-}  # fmt: skip
+    "restart": None,
+    "stable": "wsd",
+    "wsd": "wsd",
+    "cos": "cosine",
+    "linearlr": None,
+    "linear_warm": None,
+    "linearwarm": None,
+    "linear": "linear",
+    "step": "step",
+    "const": "constant",
+}
 """By the first part that a name holds. `LinearLR` is as often a warm-up as a decay."""
 
 
-class _Settings:
+class Settings:
     """Every value that a text gives each key. A wrong plan can cause a wrong stop, so values must agree to count."""
 
     def __init__(self, text: str) -> None:
@@ -68,40 +108,26 @@ def _positive(text: str) -> float | None:
     return number if 0 < number < 1e15 else None
 
 
-def _steps(settings: _Settings) -> float | None:
+def _steps(settings: Settings) -> float | None:
     stated = settings.numbers(*_STEP_KEYS, *_EPOCH_KEYS)
     return settings.number(*_STEP_KEYS) if stated else settings.number(*_DOUBTFUL_STEP_KEYS)
 
 
-def _epochs(settings: _Settings) -> float | None:
-    epochs = settings.number(*_EPOCH_KEYS)
-    # Ultralytics lets a time limit override the epochs.
-    if epochs is None or (settings.values("cos_lr") and settings.number("time")):
-        return None
-    return epochs + (settings.number("cooldown_epochs") or 0)
-
-
-def _schedule(settings: _Settings) -> str | None:
-    if cosine := settings.values("cos_lr"):
-        return "cosine" if "true" in cosine else "linear"
+def _schedule(settings: Settings) -> str | None:
     names = settings.values(*_SCHEDULE_KEYS)
     parts = {next((part for part in _SCHEDULES if part in name), None) for name in names}
     shapes = {_SCHEDULES[part] for part in parts if part}
     return shapes.pop() if len(shapes) == 1 else None
 
 
-def facts_in(text: str) -> Facts:
-    settings = _Settings(text)
+def usual_facts(settings: Settings) -> Facts:
+    """What the keys mean where no framework gives them a meaning of its own."""
     return Facts(
         steps=_steps(settings),
-        epochs=_epochs(settings),
+        epochs=settings.number(*_EPOCH_KEYS),
         last_step=settings.number("last_step"),
         schedule=_schedule(settings),
         finished=settings.values("finished") == {"true"},
         warm_up_steps=settings.number(*_WARM_UP_KEYS),
         warm_up_epochs=settings.number("warmup_epochs"),
     )
-
-
-def facts_of(settings: dict[str, object]) -> Facts:
-    return facts_in("\n".join(f"{key}: {value}" for key, value in settings.items()))

@@ -1,52 +1,69 @@
-"""Each checkpoint's `trainer_state.json` repeats the whole history, so only the newest are read."""
+"""A log inside a checkpoint repeats the whole history, so only those of the newest checkpoints are read."""
 
 import os
+from collections import defaultdict
 
-from aitkenwatch.logs.config.configs import stamp_of
-from aitkenwatch.logs.files.discovery import CHECKPOINT, Finder
-from aitkenwatch.logs.formats import TRAINER_STATE
+from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.files.discovery import Changes, Found
+from aitkenwatch.logs.files.stamps import stamps_of
+from aitkenwatch.logs.formats import Holds
 
 _KEPT = 2
 """The newest may be half written."""
 
 
-def _number(path: str) -> int | None:
-    if not path.endswith("/trainer_state.json"):
-        return None
-    found = CHECKPOINT.fullmatch(os.path.basename(os.path.dirname(path)))
-    return int(found[1]) if found else None
+def checkpoint_number(path: str) -> int | None:
+    """The number of the checkpoint that a file is in."""
+    return frameworks.checkpoint_number(os.path.basename(os.path.dirname(path)))
+
+
+def _run_folder(path: str) -> str:
+    return os.path.dirname(os.path.dirname(path))
 
 
 class Checkpoints:
-    def __init__(self, finder: Finder) -> None:
-        self._finder = finder
-        self._states: dict[str, dict[str, str]] = {}
-        """For each folder of checkpoints, its state files and the roots that they were found under."""
+    def __init__(self) -> None:
+        self._files: defaultdict[str, dict[str, Found]] = defaultdict(dict)
+        """For each run's folder, the logs in all of its checkpoints."""
         self._chosen: dict[str, set[str]] = {}
+        self._due: set[str] = set()
+        """The folders in which to choose again."""
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._due)
 
     def check(self) -> None:
         """A rerun into the same folder overwrites old checkpoints in place, which changes no folder."""
-        for home, states in self._states.items():
-            if len(states) > len(self._chosen[home]) and (newest := self._newest(home)) != self._chosen[home]:
-                self._finder.added |= {path: (TRAINER_STATE, states[path]) for path in newest}
+        for folder, chosen in self._chosen.items():
+            if len(self._files[folder]) > len(chosen) and self._newest(folder) != chosen:
+                self._due.add(folder)
 
-    def _newest(self, home: str) -> set[str]:
-        by_time = [stamp[0] for stamp in sorted(stamp_of(sorted(self._states[home])), key=lambda stamp: stamp[1])]
-        return {*by_time[-_KEPT:], *sorted(by_time, key=lambda path: _number(path) or 0)[-_KEPT:]}
+    def newest_only(self, changes: Changes) -> Changes:
+        """The same changes, except that the newest checkpoints' logs are added and the older ones' are removed."""
+        added, removed = {}, set(changes.removed)
+        for path in changes.removed:
+            folder = _run_folder(path)
+            if path in self._files.get(folder, ()):
+                del self._files[folder][path]
+                self._due.add(folder)
+        for path, found in changes.added.items():
+            if found.format.holds is Holds.HISTORY and checkpoint_number(path) is not None:
+                self._files[_run_folder(path)][path] = found
+                self._due.add(_run_folder(path))
+            else:
+                added[path] = found
+        for folder in self._due:
+            files = self._files[folder]
+            chosen = self._chosen[folder] = self._newest(folder)
+            added.update({path: files[path] for path in chosen})
+            removed.update(files.keys() - chosen)
+        self._due = set()
+        return Changes(added=added, removed=removed, config_folders=changes.config_folders)
 
-    def thin_out(self) -> None:
-        """Of the state files among the finder's changes, leave the newest as added and make the rest removed."""
-        finder, touched = self._finder, set()
-        for path in [*finder.removed, *finder.added]:
-            if _number(path) is not None:
-                touched.add(home := os.path.dirname(os.path.dirname(path)))
-                states = self._states.setdefault(home, {})
-                if found := finder.added.pop(path, None):
-                    states[path] = found[1]
-                else:
-                    states.pop(path, None)
-        for home in touched:
-            states = self._states[home]
-            newest = self._chosen[home] = self._newest(home)
-            finder.added |= {path: (TRAINER_STATE, states[path]) for path in newest}
-            finder.removed |= states.keys() - newest
+    def _newest(self, folder: str) -> set[str]:
+        """By time and by number, since a copy loses the times and a rerun leaves higher numbers behind."""
+        stamps = sorted(stamps_of(self._files[folder]), key=lambda stamp: (stamp.nanoseconds, stamp.path))
+        by_time = [stamp.path for stamp in stamps]
+        by_number = sorted(by_time, key=lambda path: checkpoint_number(path) or 0)
+        return {*by_time[-_KEPT:], *by_number[-_KEPT:]}

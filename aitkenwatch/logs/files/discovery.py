@@ -1,47 +1,61 @@
-"""Finds log files under the given paths, and passes over data sets, checkpoints and environments."""
+"""Finds the log files under the given paths, and notices when they come and go."""
 
+import logging
 import os
-import re
 import stat
 import time
 from collections import deque
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
+from typing import NamedTuple
 
-from aitkenwatch.logs.formats import JSON_LINES, TENSORBOARD, TEXT, TRAINER_STATE, WANDB, Format, format_of
-from aitkenwatch.logs.model.options import LogError, ReadOptions
-
-CONFIG_FILE = re.compile(
-    r"(?i)(args|opt|hparams|config|params|meta|train_config|training_args|catboost_training|.*\.plan)\.(ya?ml|json|toml|py)"
+from aitkenwatch.logs.files.clutter import (
+    BARREN_SIBLINGS,
+    Entries,
+    is_all_media,
+    is_config,
+    is_named_like_a_run,
+    sort_entries,
 )
-CHECKPOINT = re.compile(r"checkpoint-(\d+)")
-_NEVER_LOGS = frozenset(("node_modules", "site-packages", "dist-packages", "__pycache__"))
-_DATA_FOLDERS = frozenset(("images", "labels", "artifacts"))
-"""Directly under a root, these may be the names of runs."""
-_ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))
-_LOG_WORDS = re.compile(r"(?i)log|train|result|loss|progress|metric|hist|out|err|summary|curve")
-_RUN_WORDS = re.compile(r"(?i)log|run|exp|version|tensorboard|wandb|^tb|checkpoint|output|result")
-_MEDIA = re.compile(r"(?i).*\.(jpe?g|png|bmp|webp|tiff?|wav|flac|mp[34]|np[yz]|xml|txt|json)")
-CROWD = 200
-"""In a folder with more text files than this, only those named like logs are read."""
-BARREN_SIBLINGS = 12
-"""After this many folders of nothing but media, and none with logs, the rest beside them are taken for a data set."""
-_RACE_NANOSECONDS = 2_000_000_000
+from aitkenwatch.logs.formats import TEXT, Format, format_of
+from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.problems import Problem, ProblemKind, reading_failed
+
+logger = logging.getLogger(__name__)
+
+_CLOCK_TICK_NANOSECONDS = 2_000_000_000
+"""Derived: the coarsest file systems keep times to two seconds."""
 
 
-@dataclass(eq=False, slots=True)
-class Folder:
+class Found(NamedTuple):
+    format: Format
+    root: str
+    """The path that the user gave, under which the file was found."""
+
+
+@dataclass
+class Changes:
+    """No path is both added and removed. One that is added may have been known already."""
+
+    added: dict[str, Found] = field(default_factory=dict)
+    removed: set[str] = field(default_factory=set)
+    config_folders: set[str] = field(default_factory=set)
+    """The folders in which a config has come or gone."""
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class _Folder:
     path: str
     root: str
-    parent: "Folder | None" = None
+    parent: "_Folder | None" = None
     linked: bool = False
     """Whether the way to it from its root passes a symbolic link."""
     identity: tuple[int, int] | None = None
+    """Its device and inode."""
     stamp: tuple[int, int, int] | None = None
     """Its inode and times when last listed; None when it must be listed again."""
-    files: dict[str, Format] = field(default_factory=dict)
+    logs: dict[str, Format] = field(default_factory=dict)
     configs: list[str] = field(default_factory=list)
-    children: dict[str, "Folder"] = field(default_factory=dict)
+    children: dict[str, "_Folder"] = field(default_factory=dict)
     barren_children: set[str] | None = field(default_factory=set)
     """Its sub-folders that hold nothing but media; None once one of them has held more."""
     queued: bool = False
@@ -49,8 +63,25 @@ class Folder:
 
     @property
     def is_in_data_set(self) -> bool:
-        barren = self.parent.barren_children if self.parent else None
-        return len(barren or ()) >= BARREN_SIBLINGS and not _RUN_WORDS.search(os.path.basename(self.path))
+        if self.logs or self.parent is None or self.parent.barren_children is None:
+            return False
+        has_barren_siblings = len(self.parent.barren_children) >= BARREN_SIBLINGS
+        return has_barren_siblings and not is_named_like_a_run(os.path.basename(self.path))
+
+    @property
+    def may_have_changed(self) -> bool:
+        try:
+            return _stamp(os.stat(self.path)) != self.stamp
+        except OSError:
+            return True
+
+    def note_if_barren(self, entries: Entries, listed: list[os.DirEntry[str]]) -> None:
+        if self.parent is None or self.parent.barren_children is None or entries.is_environment:
+            return
+        if entries:
+            self.parent.barren_children = None
+        elif is_all_media(listed):
+            self.parent.barren_children.add(self.path)
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:
@@ -58,211 +89,191 @@ def _stamp(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _adds_nothing(link: str, root: str) -> bool:
-    """Whether a link leads up out of the root, or to a log file that is found under its own name."""
-    target, home = os.path.realpath(link), os.path.join(os.path.realpath(root), "")
-    if os.path.isdir(target):
-        return home.startswith(os.path.join(target, ""))
-    return target.startswith(home) and "/." not in target[len(home) - 1 :] and bool(format_of(*os.path.split(target)))
-
-
 class Finder:
-    """Call `scan` until it is done; `added`, `removed` and `relisted` then say what changed."""
+    """Call `scan` while it is `busy`, and `take_changes` for what it has found."""
 
     def __init__(self, paths: list[str], options: ReadOptions) -> None:
-        self.folders: dict[str, Folder] = {}
-        self.problems: dict[str, str] = {}
-        self.added: dict[str, tuple[Format, str]] = {}
-        self.removed: set[str] = set()
-        self.relisted: set[str] = set()
-        self.pruned: set[str] = set()
-        """Roots under which some folder was passed over."""
-        self._exclude, self._depth = options.exclude, options.depth
-        self._queue: deque[Folder] = deque()
-        self._links: deque[Folder] = deque()
-        self._identities: dict[tuple[int, int], Folder] = {}
-        self._roots: dict[str, Folder | None] = dict.fromkeys(paths)
+        self.problems: dict[str, Problem] = {}
+        self._options = options
+        self._folders: dict[str, _Folder] = {}
+        self._changes = Changes()
+        self._untidy_roots: set[str] = set()
+        self._queue: deque[_Folder] = deque()
+        self._link_queue: deque[_Folder] = deque()
+        """Links wait for real folders, so that a run is known by its own name and not by `latest`."""
+        self._by_identity: dict[tuple[int, int], _Folder] = {}
+        self._other_roots = list(paths)
+        """The roots that are files, or are not there yet."""
         self.check()
 
     @property
     def busy(self) -> bool:
-        return bool(self._queue or self._links)
+        return bool(self._queue or self._link_queue)
+
+    @property
+    def has_new_files(self) -> bool:
+        return bool(self._changes.added)
+
+    @property
+    def folder_count(self) -> int:
+        return len(self._folders)
+
+    def take_changes(self) -> Changes:
+        changes, self._changes = self._changes, Changes()
+        return changes
+
+    def is_tidy(self, root: str) -> bool:
+        """Whether a root is a folder that was searched in full, and so hides no data set or environment."""
+        return root in self._folders and root not in self._untidy_roots
 
     def configs_in(self, folder: str) -> list[str]:
-        if folder in self.folders:
-            return self.folders[folder].configs
+        if folder in self._folders:
+            return self._folders[folder].configs
         try:
-            return sorted(filter(CONFIG_FILE.fullmatch, os.listdir(folder)))
+            return sorted(filter(is_config, os.listdir(folder)))
         except OSError:
             return []
 
-    def _enqueue(self, folder: Folder) -> None:
+    def check(self, paths: set[str] | None = None) -> None:
+        """Queue the folders, of those given or of all, whose entries may have changed."""
+        for root in self._other_roots:
+            self._check_root(root)
+        self._other_roots = [root for root in self._other_roots if root not in self._folders]
+        for path in self._folders if paths is None else paths:
+            folder = self._folders.get(path)
+            if folder is not None and folder.may_have_changed:
+                self._enqueue(folder)
+
+    def scan(self, deadline: float) -> None:
+        """List queued folders, at least one, until the deadline on the monotonic clock."""
+        while self.busy:
+            folder = (self._queue or self._link_queue).popleft()
+            folder.queued = False
+            if not folder.removed:
+                self._visit(folder)
+            if time.monotonic() > deadline:
+                return
+
+    def _enqueue(self, folder: _Folder) -> None:
         if not folder.queued:
             folder.queued = True
-            (self._links if folder.linked else self._queue).append(folder)
+            queue = self._link_queue if folder.linked else self._queue
+            queue.append(folder)
 
     def _check_root(self, path: str) -> None:
         try:
             mode = os.stat(path).st_mode
+        except FileNotFoundError:
+            self.problems[path] = Problem(ProblemKind.MISSING)
+            return
         except OSError as error:
-            self.problems[path] = "does not exist" if isinstance(error, FileNotFoundError) else str(error.strerror)
+            self.problems[path] = Problem.of(ProblemKind.INACCESSIBLE, reason=str(error.strerror))
             return
         self.problems.pop(path, None)
         if stat.S_ISDIR(mode):
-            self._roots[path] = self.folders[path] = self.folders.get(path) or Folder(path, path)
-            self._enqueue(self.folders[path])
+            self._enqueue(self._folders.setdefault(path, _Folder(path=path, root=path)))
         elif stat.S_ISREG(mode):
-            self.added[path] = format_of(*os.path.split(path)) or TEXT, path
+            self._changes.added[path] = Found(format=format_of(*os.path.split(path)) or TEXT, root=path)
         else:
-            self.problems[path] = "is not a file or a folder"
+            self.problems[path] = Problem(ProblemKind.NOT_A_FILE)
 
-    def check(self, paths: set[str] | None = None) -> None:
-        """Queue the folders, of those given or of all, whose entries may have changed."""
-        for path, root in self._roots.items():
-            if root is None:
-                self._check_root(path)
-        for folder in self.folders.values() if paths is None else filter(None, map(self.folders.get, paths)):
-            try:
-                changed = _stamp(os.stat(folder.path)) != folder.stamp
-            except OSError:
-                changed = True
-            if changed:
-                self._enqueue(folder)
-
-    def scan(self, deadline: float) -> None:
-        # Links wait for real folders, so that a run is known by its own name and not by `latest`.
-        while self.busy:
-            folder = (self._queue or self._links).popleft()
-            folder.queued = False
-            if not folder.removed and (folder.files or not folder.is_in_data_set):
-                self._list(folder)
-            elif not folder.removed:
-                self.folders.pop(folder.path, None)
-                self.pruned.add(folder.root)
-            if time.monotonic() > deadline:
-                return
-
-    def _empty(self, folder: Folder) -> None:
-        self._update(folder, {}, [], {})
-        if folder.identity is not None and self._identities.get(folder.identity) is folder:
-            del self._identities[folder.identity]
-
-    def _list(self, folder: Folder) -> None:
-        folder.stamp = None
+    def _visit(self, folder: _Folder) -> None:
+        if folder.is_in_data_set:
+            logger.debug("%s: passed over as part of a data set", folder.path)
+            self._folders.pop(folder.path, None)
+            self._untidy_roots.add(folder.root)
+            return
         try:
-            status = os.stat(folder.path)
-            identity = status.st_dev, status.st_ino
-            twin = self._identities.get(identity, folder)
-            if twin is not folder and os.path.exists(twin.path) and os.path.samefile(twin.path, folder.path):
-                if folder.linked or not twin.linked:
-                    self._empty(folder)
-                    return
-                self._empty(twin)
-                twin.stamp = None
-            with os.scandir(folder.path) as listing:
-                entries = list(listing)
+            self._list(folder)
         except OSError as error:
             # A root that has gone may be a mount that will return, so what was read from it is kept.
             if folder.parent is None or not isinstance(error, FileNotFoundError | NotADirectoryError):
-                self.problems[folder.path] = f"cannot be listed: {error.strerror}"
+                self.problems[folder.path] = Problem.of(ProblemKind.UNLISTABLE, reason=str(error.strerror))
             elif os.path.exists(folder.root):
                 self._empty(folder)
+        except Exception as error:
+            logger.debug("%s: listing failed", folder.path, exc_info=True)
+            self.problems[folder.path] = reading_failed(error)
+
+    def _list(self, folder: _Folder) -> None:
+        folder.stamp = None
+        status = os.stat(folder.path)
+        identity = status.st_dev, status.st_ino
+        if self._gives_way(folder, identity):
+            self._empty(folder)
             return
+        with os.scandir(folder.path) as listing:
+            listed = list(listing)
         self.problems.pop(folder.path, None)
-        if folder.identity != identity and folder.identity and self._identities.get(folder.identity) is folder:
-            del self._identities[folder.identity]
-        folder.identity, self._identities[identity] = identity, folder
-        # An entry made within the same clock tick as this listing would leave the time unchanged.
-        if abs(time.time_ns() - status.st_mtime_ns) > _RACE_NANOSECONDS:
+        self._forget_identity(folder)
+        folder.identity = identity
+        self._by_identity[identity] = folder
+
+        entries = sort_entries(listed, folder=folder.path, root=folder.root, exclude=self._options.exclude)
+        folder.note_if_barren(entries, listed)
+        # Neither an entry made within this tick of the clock, nor a link's target appearing, changes the stamp.
+        is_recent = abs(time.time_ns() - status.st_mtime_ns) <= _CLOCK_TICK_NANOSECONDS
+        if not is_recent and not entries.has_broken_link:
             folder.stamp = _stamp(status)
-        files, configs, children = self._sort(folder, entries)
-        if folder.path.count("/", len(folder.root)) >= self._depth:
-            children = {}
-        if len(children) < sum(entry.is_dir(follow_symlinks=False) for entry in entries):
-            self.pruned.add(folder.root)
-        self._update(folder, files, configs, children)
+        if folder.path.count("/", len(folder.root)) >= self._options.depth:
+            entries.folders = {}
+        if len(entries.folders) < sum(entry.is_dir(follow_symlinks=False) for entry in listed):
+            self._untidy_roots.add(folder.root)
+        self._update(folder, entries)
 
-    def _excluded(self, entry: os.DirEntry[str], root: str) -> bool:
-        relative = os.path.relpath(entry.path, root)
-        return any(fnmatch(name, glob.rstrip("/")) for glob in self._exclude for name in (entry.name, relative))
+    def _gives_way(self, folder: _Folder, identity: tuple[int, int]) -> bool:
+        """Whether this folder is already known by another path. A real path takes over from one through a link."""
+        known = self._by_identity.get(identity, folder)
+        if known is folder or not os.path.exists(known.path) or not os.path.samefile(known.path, folder.path):
+            return False
+        if folder.linked or not known.linked:
+            return True
+        self._empty(known)
+        known.stamp = None
+        return False
 
-    def _sort(
-        self, folder: Folder, entries: list[os.DirEntry[str]]
-    ) -> tuple[dict[str, Format], list[str], dict[str, bool]]:
-        """A folder's log files, its config files, and its sub-folders with whether each is a link."""
-        files, configs, children = {}, [], {}
-        for entry in entries:
-            name = entry.name
-            if name in _ENVIRONMENT_MARKS and folder.parent is not None:
-                return {}, [], {}
-            if name.startswith(".") or (self._exclude and self._excluded(entry, folder.root)):
-                continue
-            try:
-                if entry.is_symlink() and not os.path.exists(entry.path):
-                    # Its target may appear with no change to this folder.
-                    folder.stamp = None
-                elif entry.is_dir():
-                    skipped = name in _NEVER_LOGS or (name in _DATA_FOLDERS and folder.parent is not None)
-                    if not skipped and not (entry.is_symlink() and _adds_nothing(entry.path, folder.root)):
-                        children[name] = entry.is_symlink()
-                elif kind := format_of(folder.path, name):
-                    if entry.is_file() and not (entry.is_symlink() and _adds_nothing(entry.path, folder.root)):
-                        files[name] = kind
-                elif CONFIG_FILE.fullmatch(name):
-                    configs.append(name)
-            except OSError:
-                continue
-        files, children = _without_clutter(os.path.basename(folder.path), files, children)
-        if folder.parent is not None and folder.parent.barren_children is not None:
-            if files or children or configs:
-                folder.parent.barren_children = None
-            elif len(entries) > 20 and all(_MEDIA.fullmatch(entry.name) for entry in entries[:20]):
-                folder.parent.barren_children.add(folder.path)
-        return files, sorted(configs), children
+    def _forget_identity(self, folder: _Folder) -> None:
+        if folder.identity is not None and self._by_identity.get(folder.identity) is folder:
+            del self._by_identity[folder.identity]
 
-    def _update(self, folder: Folder, files: dict[str, Format], configs: list[str], children: dict[str, bool]) -> None:
+    def _empty(self, folder: _Folder) -> None:
+        self._update(folder, Entries())
+        self._forget_identity(folder)
+
+    def _update(self, folder: _Folder, entries: Entries) -> None:
         prefix = os.path.join(folder.path, "")
-        for name in folder.files.keys() - files.keys():
-            self.added.pop(prefix + name, None)
-            self.removed.add(prefix + name)
-        for name, kind in files.items():
-            self.added[prefix + name] = kind, folder.root
-            self.removed.discard(prefix + name)
-        if configs != folder.configs:
-            self.relisted.add(folder.path)
-        folder.files, folder.configs = files, configs
-        for name in folder.children.keys() - children.keys():
+        changes = self._changes
+        for name in folder.logs.keys() - entries.logs.keys():
+            changes.added.pop(prefix + name, None)
+            changes.removed.add(prefix + name)
+        for name, file_format in entries.logs.items():
+            changes.added[prefix + name] = Found(format=file_format, root=folder.root)
+            changes.removed.discard(prefix + name)
+        if entries.configs != folder.configs:
+            changes.config_folders.add(folder.path)
+        folder.logs = entries.logs
+        folder.configs = entries.configs
+
+        for name in folder.children.keys() - entries.folders.keys():
             gone = folder.children.pop(name)
             self._empty(gone)
             gone.removed = True
-            self.folders.pop(gone.path, None)
+            self._folders.pop(gone.path, None)
             self.problems.pop(gone.path, None)
-        for name in sorted(children.keys() - folder.children.keys()):
-            if prefix + name not in self.folders:
-                child = Folder(prefix + name, folder.root, folder, folder.linked or children[name])
-                folder.children[name] = self.folders[child.path] = child
+        for name in sorted(entries.folders.keys() - folder.children.keys()):
+            path = prefix + name
+            if path not in self._folders:
+                linked = folder.linked or entries.folders[name]
+                child = _Folder(path=path, root=folder.root, parent=folder, linked=linked)
+                folder.children[name] = self._folders[path] = child
                 self._enqueue(child)
 
 
-def _without_clutter(
-    name: str, files: dict[str, Format], children: dict[str, bool]
-) -> tuple[dict[str, Format], dict[str, bool]]:
-    """Drop the copies that frameworks keep of their own logs, and the files of a data set."""
-    if len(files) == 1 and not children and TENSORBOARD in files.values():
-        return files, children
-    if WANDB in files.values() or CHECKPOINT.fullmatch(name):
-        sole = WANDB if WANDB in files.values() else TRAINER_STATE
-        return {file: kind for file, kind in files.items() if kind is sole}, {}
-    if name == "vis_data":
-        return {file: kind for file, kind in files.items() if kind is not JSON_LINES or file == "scalars.json"}, {}
-    if len(name) == 32 and "metrics" in children:
-        return {}, {"metrics": children["metrics"]}
-    if sum(file.endswith(".txt") for file in files) > CROWD:
-        files = {file: kind for file, kind in files.items() if not file.endswith(".txt") or _LOG_WORDS.search(file)}
-    return files, children
-
-
-def require_existing(paths: list[str]) -> None:
-    for path in paths:
-        if not os.path.exists(path):
-            raise LogError(f"{path}: no such file or folder")
+def find_logs(path: str, options: ReadOptions, most_folders: int) -> dict[str, Format]:
+    """The log files at or under a path, unread. There are none if that takes more than so many folders."""
+    finder = Finder([path], options)
+    while finder.busy:
+        if finder.folder_count > most_folders:
+            return {}
+        finder.scan(deadline=0.0)
+    return {file: found.format for file, found in finder.take_changes().added.items()}

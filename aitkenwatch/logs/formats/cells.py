@@ -1,6 +1,7 @@
 """What the text of one cell means: a number, however it is spelled, or a time."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,21 +10,46 @@ from functools import lru_cache
 
 _MISSING = frozenset(("", "na", "n/a", "none", "null", "-", "--"))
 _WRAPPED = re.compile(r"(?:tensor|np\.float\d+|tf\.Tensor)?[(\[]\s*+([^,()\[\]\s]++)(?:\s*+[)\]]$|,\s*+[a-z])")
-_EPOCH = datetime(1970, 1, 1)
+"""A number as Python prints it inside something else: `tensor(0.5, device=...)`, `np.float32(0.5)`, `[0.5]`."""
+_UNIX_EPOCH = datetime(1970, 1, 1)
 _DURATION = re.compile(r"(?:(\d+) days?, )?(\d+):(\d\d):(\d\d(?:\.\d*)?)")
 _DATE_AND_TIME = re.compile(r"(.{6,30}?),?[ T_](\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)")
-_DATE_FORMATS = ("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y")
+_DATE_FORMATS = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%b %d, %Y",
+    "%d %B %Y",
+    "%B %d, %Y",
+)
 """Not `01/02/2024`, in which either number may be the month."""
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 MAY_BE_LOCALISED = re.compile(rf"[,/{_SPACES}](?<=\d.)\d")
 _GROUPED = re.compile(rf"([-+]?[1-9]\d{{0,2}}([,.{_SPACES}])\d{{3}}(?:\2\d{{3}})*+)(?:(?!\2)[.,](\d+))?")
+"""Thousands in groups: the whole part, the mark between its groups, and any decimals after another mark."""
 _DECIMAL_COMMA = re.compile(r"[-+]?\d++,\d++(?:[eE][-+]?\d+)?%?")
 _DECIMAL_POINT = re.compile(r"[-+]?\d++\.\d++(?:[eE][-+]?\d+)?%?")
-_PROGRESS = re.compile(r"(\d++)/\d+")
+PROGRESS = re.compile(r"(\d++)/\d+")
+"""A count out of its total, as in `3/99`."""
 
 
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _MISSING
+
+
+def _number_in_odd_text(cell: str) -> float | None:
+    text = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
+    if wrapped := _WRAPPED.match(text):
+        text = wrapped[1]
+    if not text:
+        return None
+    try:
+        return float(text.removesuffix("%"))
+    except ValueError:
+        return None
 
 
 def number_in(cell: object) -> float | None:
@@ -32,32 +58,30 @@ def number_in(cell: object) -> float | None:
         try:
             return float(cell)
         except ValueError:
-            text = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
-        if wrapped := _WRAPPED.match(text):
-            text = wrapped[1]
-        try:
-            return float(text.removesuffix("%")) if text else None
-        except ValueError:
-            return None
-    if isinstance(cell, float) or (isinstance(cell, int) and not isinstance(cell, bool) and abs(cell) < 1e308):
+            return _number_in_odd_text(cell)
+    if isinstance(cell, float):
+        return float(cell)
+    if isinstance(cell, int) and not isinstance(cell, bool) and abs(cell) <= sys.float_info.max:
         return float(cell)
     return None
 
 
 def _moment_in(text: str) -> datetime | None:
-    try:
+    with suppress(ValueError):
         return datetime.fromisoformat(text)
-    except ValueError:
-        parts = _DATE_AND_TIME.fullmatch(text)
-    if parts and (day := _iso_date(parts[1])):
-        with suppress(ValueError):
-            return datetime.fromisoformat(f"{day} {'0' * (parts[2][1] == ':')}{parts[2]}")
+    parts = _DATE_AND_TIME.fullmatch(text)
+    day = _iso_date(parts[1]) if parts else None
+    if parts is None or day is None:
+        return None
+    hours, _, rest = parts[2].partition(":")
+    with suppress(ValueError):
+        return datetime.fromisoformat(f"{day} {hours:0>2}:{rest}")
     return None
 
 
-@lru_cache(maxsize=1024)
+@lru_cache
 def _iso_date(text: str) -> str | None:
-    for date_format in ("%Y-%m-%d", *_DATE_FORMATS):
+    for date_format in _DATE_FORMATS:
         with suppress(ValueError):
             return datetime.strptime(text, date_format).date().isoformat()
     return None
@@ -70,35 +94,47 @@ def seconds_in(cell: object) -> float | None:
     text = cell.strip()
     if duration := _DURATION.fullmatch(text):
         days, hours, minutes, seconds = map(float, duration.groups("0"))
-        return 86400 * days + 3600 * hours + 60 * minutes + seconds
-    if (moment := _moment_in(text)) is None:
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    moment = _moment_in(text)
+    if moment is None:
         return None
-    return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
+    return moment.timestamp() if moment.tzinfo else (moment - _UNIX_EPOCH).total_seconds()
 
 
 def _shows_decimal(pattern: re.Pattern[str], row: Sequence[str]) -> bool:
     """Whether a row has a number whose mark cannot be one that groups thousands, such as `0,25`."""
-    return any(pattern.fullmatch(text := cell.strip()) and not _GROUPED.fullmatch(text) for cell in row)
+    return any(pattern.fullmatch(cell) and not _GROUPED.fullmatch(cell) for cell in map(str.strip, row))
 
 
 def _has_the_only_point(row: Sequence[str]) -> bool:
     cells = [cell.strip() for cell in row]
-    return any(map(_DECIMAL_COMMA.fullmatch, cells)) and sum(bool(_DECIMAL_POINT.fullmatch(it)) for it in cells) == 1
+    with_point = [cell for cell in cells if _DECIMAL_POINT.fullmatch(cell)]
+    return len(with_point) == 1 and any(map(_DECIMAL_COMMA.fullmatch, cells))
 
 
-def unlocalised(cell: str, row: Sequence[str] = (), counts: bool = False) -> str:
-    """Undo a locale's spelling.
+def _groups_thousands(number: re.Match[str], row: Sequence[str], is_count: bool) -> bool:
+    """The mark in `1,000` or `1.000` groups thousands where the rest of the row uses the other one for decimals.
 
-    The mark in `1,000` or `1.000` groups thousands where the rest of the row uses the other one for decimals.
-    A step is a whole number, so a comma there always groups, and a point does where no other cell has one.
+    A count is a whole number, so a comma there always groups, and a point does where no other cell has one.
     """
+    whole, mark, decimals = number.groups()
+    if decimals or whole.count(mark) > 1 or mark in _SPACES:
+        return True
+    if is_count and (mark == "," or _has_the_only_point(row)):
+        return True
+    return _shows_decimal(_DECIMAL_POINT if mark == "," else _DECIMAL_COMMA, row)
+
+
+def unlocalised(cell: str, row: Sequence[str] = (), is_count: bool = False) -> str:
+    """Undo a locale's spelling of a number. The cell's row shows which locale it is."""
     text = cell.strip()
-    if counts and (progress := _PROGRESS.fullmatch(text)):
+    progress = PROGRESS.fullmatch(text) if is_count else None
+    if progress:
         return progress[1]
-    if grouped := _GROUPED.fullmatch(text):
+    grouped = _GROUPED.fullmatch(text)
+    if grouped and _groups_thousands(grouped, row, is_count):
         whole, mark, decimals = grouped.groups()
-        groups = bool(decimals) or whole.count(mark) > 1 or mark in _SPACES
-        groups |= counts and (mark == "," or _has_the_only_point(row))
-        if groups or _shows_decimal(_DECIMAL_POINT if mark == "," else _DECIMAL_COMMA, row):
-            return f"{whole.replace(mark, '')}.{decimals or 0}"
-    return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else cell
+        return f"{whole.replace(mark, '')}.{decimals or 0}"
+    if _DECIMAL_COMMA.fullmatch(text):
+        return text.replace(",", ".")
+    return cell

@@ -7,18 +7,28 @@ from typing import Any
 
 import orjson
 
-from aitkenwatch.logs.formats.lines import LineParser, LineReader, split_after
+from aitkenwatch.logs.formats.lines import OPENING_BYTES, LineParser, LineReader, split_after
 from aitkenwatch.logs.formats.rows import add_records
+from aitkenwatch.logs.model.limits import MAX_JSON_BYTES
+from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.names import is_curve
-from aitkenwatch.logs.model.options import MAX_JSON_BYTES, LogError, ReadOptions
-from aitkenwatch.logs.model.track import Log
+from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
 
 GIVE_UP_ROWS = 1000
-"""A file with no loss in this many lines is a data set."""
-_DOCUMENT = re.compile(
-    rb'(?i)(?:\xef\xbb\xbf)?\s*+(?:\Z|\[\s*+(?:\{|\Z)|\{(?: *+[\r\n]|(?: *+"[^"]*+|.*?(?:loss(?:es)?|history))": *+\[))'
+"""Tuned: a file with no loss in this many lines is a data set."""
+_OPENS_A_DOCUMENT = re.compile(
+    rb"""
+    (?:\xef\xbb\xbf)? \s*+
+    (?: \Z                                                          # nothing yet
+      | \[ \s*+ (?: \{ | \Z )                                       # an array of rows
+      | \{ [ ]*+ [\r\n]                                             # an indented object
+      | \{ (?: [ ]*+ "[^"]*+ | .*? (?:loss(?:es)?|history) ) ":[ ]*+ \[   # an object of lists
+    )
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
-"""Nothing yet, an array of rows, an indented object, or an object of lists like Keras's `history`."""
+_OBJECT_AND_MORE_LINES = re.compile(rb"\{.*\}[ \r]*+\n\s*+\S")
 _KEY = re.compile(rb'"([^"\n]{1,200}+)"\s*+:')
 
 
@@ -35,57 +45,65 @@ def parse_json(text: bytes | str) -> Any:
 
 def read_document(descriptor: int, size: int) -> Any:
     if size > MAX_JSON_BYTES:
-        raise LogError(f"is larger than {MAX_JSON_BYTES >> 20} MiB, which is the limit")
+        raise LogError(Problem.of(ProblemKind.FILE_TOO_LARGE, mebibytes=MAX_JSON_BYTES >> 20))
     return parse_json(os.pread(descriptor, size, 0).decode("utf-8-sig", errors="replace"))
 
 
 class JsonLines(LineParser):
-    _lines_to_decide = GIVE_UP_ROWS
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        self._lines_to_give_up = GIVE_UP_ROWS
 
     def parse(self, block: bytes, log: Log) -> None:
-        if self._lines_to_decide:
-            head, block = split_after(block, self._lines_to_decide)
+        if self._lines_to_give_up:
+            head, block = split_after(block, self._lines_to_give_up)
             self._add(head, log)
-            self._lines_to_decide -= len(head.splitlines())
-            wanted = self.options.metric or any(is_curve(name) for name, _ in log.tracks)
-            if not self._lines_to_decide and not wanted:
-                self.declined = "has no loss among its keys; name one with --metric"
+            self._lines_to_give_up -= len(head.splitlines())
+            is_wanted = self.options.metric or any(is_curve(name) for name, _ in log.series)
+            if not self._lines_to_give_up and not is_wanted:
+                self.declined = Problem(ProblemKind.NO_LOSS_IN_KEYS)
                 return
         if block:
             self._add(block, log)
+
+    def why_empty(self) -> Problem | None:
+        has_lines = self._lines_to_give_up < GIVE_UP_ROWS
+        return Problem(ProblemKind.NOT_JSON_LINES) if has_lines and not self.rows_read else None
 
     def _add(self, block: bytes, log: Log) -> None:
         lines = [line for line in block.splitlines() if line.lstrip().startswith(b"{")]
         try:
             records = list(map(orjson.loads, lines))
         except orjson.JSONDecodeError:
-            records = []
-            for line in lines:
-                if (record := parse_json(line.rstrip(b", "))) is None:
-                    self.reject(line)
-                else:
-                    records.append(record)
-        add_records(log, records, self.rows_read, self.options.step)
+            records = self._sound_records(lines)
+        add_records(log, records, first_row=self.rows_read, step_name=self.options.step)
         self.rows_read += len(records)
 
-    def why_empty(self) -> str | None:
-        has_lines = self._lines_to_decide < GIVE_UP_ROWS
-        return "is not valid JSON with one object a line" if has_lines and not self.rows_read else None
+    def _sound_records(self, lines: list[bytes]) -> list[Any]:
+        records = []
+        for line in lines:
+            record = parse_json(line.rstrip(b", "))
+            if record is None:
+                self.reject(line)
+            else:
+                records.append(record)
+        return records
 
 
 def _rows_of(document: Any) -> list[dict[str, Any]]:
+    """From an array of rows, or from an object of lists that may be one level down."""
     if isinstance(document, list):
         return [row for row in document if isinstance(row, dict)]
-    rows: list[dict[str, Any]] = []
     columns = dict(document)
     for name, inner in document.items():
         if isinstance(inner, dict):
             columns |= {f"{name}/{key}": cells for key, cells in inner.items()}
-    for name, cells in columns.items():
-        if isinstance(cells, list):
-            rows += [{} for _ in range(len(cells) - len(rows))]
-            for row, cell in zip(rows, cells, strict=False):
-                row.update(cell if isinstance(cell, dict) else {name: cell})
+    lists = {name: cells for name, cells in columns.items() if isinstance(cells, list)}
+    row_count = max(map(len, lists.values()), default=0)
+    rows: list[dict[str, Any]] = [{} for _ in range(row_count)]
+    for name, cells in lists.items():
+        for row, cell in zip(rows, cells, strict=False):
+            row.update(cell if isinstance(cell, dict) else {name: cell})
     return rows
 
 
@@ -96,36 +114,40 @@ class JsonFile(LineReader):
 
     def __init__(self, path: str, options: ReadOptions) -> None:
         super().__init__(path, options)
+        self._may_be_document = not path.lower().endswith((".jsonl", ".ndjson"))
         self._is_document = False
 
     def read(self, descriptor: int, offset: int, end: int) -> int:
-        if not offset and not self.path.lower().endswith((".jsonl", ".ndjson")):
-            opening = os.pread(descriptor, 1 << 16, 0)
-            self._is_document = bool(_DOCUMENT.match(opening)) and not re.match(rb"\{.*\}[ \r]*+\n\s*+\S", opening)
+        if not offset and self._may_be_document:
+            opening = os.pread(descriptor, OPENING_BYTES, 0)
+            self._is_document = bool(_OPENS_A_DOCUMENT.match(opening)) and not _OBJECT_AND_MORE_LINES.match(opening)
             if self._is_document:
                 self.log = self._settled
                 return self._read_document(descriptor, end, opening)
-        if self._is_document and os.pread(descriptor, 1 << 16, offset).strip():
+        if self._is_document and os.pread(descriptor, OPENING_BYTES, offset).strip():
             # What looked like a document was the first of several lines.
-            self._is_document, self.log = False, Log()
-            self._settled = self.log
+            self._is_document = False
+            self.log = self._settled = Log()
             return super().read(descriptor, 0, end)
         return super().read(descriptor, offset, end)
 
+    def read_unfinished(self, descriptor: int, offset: int, end: int) -> None:
+        if not self._is_document:
+            super().read_unfinished(descriptor, offset, end)
+
+    def why_empty(self) -> Problem | None:
+        if self._is_document and not self.declined:
+            return Problem(ProblemKind.NO_JSON_LIST)
+        return super().why_empty()
+
     def _read_document(self, descriptor: int, end: int, opening: bytes) -> int:
         names = {key.decode(errors="replace") for key in _KEY.findall(opening)}
-        if len(opening) < end and not self.options.metric and not any(map(is_curve, names)):
-            self.declined = "has no loss among its keys; name one with --metric"
+        is_wanted = self.options.metric or any(map(is_curve, names))
+        if len(opening) < end and not is_wanted:
+            self.declined = Problem(ProblemKind.NO_LOSS_IN_KEYS)
             return len(opening)
-        if (document := read_document(descriptor, end)) is None:
+        document = read_document(descriptor, end)
+        if document is None:
             return 0
-        add_records(self.log, _rows_of(document), 0, self.options.step)
+        add_records(self.log, _rows_of(document), first_row=0, step_name=self.options.step)
         return end
-
-    def read_unfinished(self, descriptor: int, offset: int, end: int) -> bool:
-        return not self._is_document and super().read_unfinished(descriptor, offset, end)
-
-    def why_empty(self) -> str | None:
-        if self._is_document and not self.declined:
-            return "is not valid JSON, or holds no list of values"
-        return super().why_empty()

@@ -4,11 +4,16 @@ import codecs
 import copy
 import os
 from abc import ABC, abstractmethod
-from dataclasses import replace
 
 from aitkenwatch.logs.formats.reader import BATCH_BYTES, Reader
-from aitkenwatch.logs.model.options import MAX_LINE_BYTES, LogError, ReadOptions
-from aitkenwatch.logs.model.track import Log
+from aitkenwatch.logs.model.limits import MAX_LINE_BYTES
+from aitkenwatch.logs.model.log import Log
+from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.points import RawSeries
+from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
+
+OPENING_BYTES = 1 << 16
+"""Tuned: a file's first read is this short, so that little is read of one that turns out to be data."""
 
 
 def split_after(block: bytes, lines: int) -> tuple[bytes, bytes]:
@@ -21,11 +26,13 @@ class LineParser(ABC):
     """Its state must be cheap to deep-copy: an unterminated line is parsed by a copy."""
 
     def __init__(self, path: str, options: ReadOptions) -> None:
-        self.path, self.options = path, options
+        self.path = path
+        self.options = options
         self.rows_read = 0
         self.bad_line: bytes | None = None
         """The first line of the latest block that could not be read."""
-        self.declined: str | None = None
+        self.declined: Problem | None = None
+        """Why the file is not a training log."""
 
     @abstractmethod
     def parse(self, block: bytes, log: Log) -> None:
@@ -37,20 +44,36 @@ class LineParser(ABC):
     def parse_unfinished(self, line: bytes, log: Log) -> None:
         self.parse(line + b"\n", log)
 
-    def why_empty(self) -> str | None:
+    def why_empty(self) -> Problem | None:
         """What a user could do about a file that has given no series."""
         return None
 
 
-def _place_of(line: bytes, data: bytes) -> int:
+def _whole_lines_in(data: bytes) -> int:
+    """The length up to the last line break. A carriage return at the very end may be the first half of a CRLF."""
+    return max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+
+
+def _start_of(line: bytes, data: bytes) -> int:
     """Where a line starts, though its parser saw it with bad bytes replaced or joined to the lines after it."""
-    wanted, place = line.decode(errors="replace"), 0
+    wanted = line.decode(errors="replace")
+    start = 0
     for raw in data.splitlines(keepends=True):
         text = raw.decode(errors="replace").replace("\ufeff", "").rstrip("\r\n")
-        if text == wanted or (text.count('"') % 2 and wanted.startswith(f"{text} ")):
-            return place
-        place += len(raw)
+        opens_a_quote = text.count('"') % 2 == 1
+        if text == wanted or (opens_a_quote and wanted.startswith(f"{text} ")):
+            return start
+        start += len(raw)
     return 0
+
+
+def _goes_back(series: RawSeries, index: int) -> bool:
+    """Whether the point at this index, if there is one, has a lower step than the one before it in its epoch."""
+    if series.count <= index:
+        return False
+    points = series.points()
+    is_new_epoch = points.epoch is not None and points.epoch[index] > points.epoch[index - 1]
+    return bool(points.step[index] < points.step[index - 1] and not is_new_epoch)
 
 
 class LineReader(Reader):
@@ -60,59 +83,63 @@ class LineReader(Reader):
         super().__init__(path, options)
         self._parser = self.parser_class(path, options)
         self._settled = self.log
+        """The log without any unterminated last line."""
 
     def read(self, descriptor: int, offset: int, end: int) -> int:
         self.log = self._settled
-        for size in (BATCH_BYTES if offset else 1 << 16, MAX_LINE_BYTES):
+        for size in (BATCH_BYTES if offset else OPENING_BYTES, MAX_LINE_BYTES):
             data = os.pread(descriptor, min(size, end - offset), offset)
-            # A carriage return at the very end may be the first half of a CRLF.
-            if whole := max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1:
-                break
+            length = _whole_lines_in(data)
+            if length:
+                self._parse(data[:length], offset)
+                return offset + length
             if len(data) < size:
                 return offset
-        else:
-            if (zeros := len(data) - len(data.lstrip(b"\0"))) == 0:
-                raise LogError(f"has a line of more than {MAX_LINE_BYTES >> 20} MiB, which is the limit")
-            # One zero is left, to mark the line that follows as having lost its start.
-            self.damage.append(offset)
-            return offset + max(zeros - 1, 1)
-        block, damage = data[:whole], []
-        if b"\xef" in block:
+        return self._skip_zeros(data, offset)
+
+    def _skip_zeros(self, data: bytes, offset: int) -> int:
+        """A line past the limit is refused, unless it opens with a hole."""
+        zeros = len(data) - len(data.lstrip(b"\0"))
+        if not zeros:
+            raise LogError(Problem.of(ProblemKind.LINE_TOO_LONG, mebibytes=MAX_LINE_BYTES >> 20))
+        self.damage.append(offset)
+        # One zero is left, to mark the line that follows as having lost its start.
+        return offset + max(zeros - 1, 1)
+
+    def _parse(self, data: bytes, offset: int) -> None:
+        block = data
+        damage = []
+        # Looking for the mark's first byte is much quicker than looking for all three.
+        if codecs.BOM_UTF8[:1] in block:
             block = block.replace(codecs.BOM_UTF8, b"")
-        if (hole := data.find(b"\0", 0, whole)) >= 0:
+        hole = data.find(b"\0")
+        if hole >= 0:
             if not offset and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise LogError("is UTF-16 text; save it as UTF-8")
+                raise LogError(Problem(ProblemKind.UTF_16))
             # Zeros stand where data has not landed, so the lines that they touch cannot be trusted.
             damage.append(hole)
             block = b"".join(line for line in block.splitlines(keepends=True) if b"\0" not in line)
         self._parser.bad_line = None
         if block:
             self._parser.parse(block, self.log)
-        if bad_line := self._parser.bad_line:
-            damage.append(_place_of(bad_line, data))
+        if self._parser.bad_line:
+            damage.append(_start_of(self._parser.bad_line, data))
         self.damage += sorted(offset + place for place in damage)
         self.declined = self._parser.declined
-        return offset + whole
 
-    def why_empty(self) -> str | None:
+    def why_empty(self) -> Problem | None:
         return self.declined or self._parser.why_empty()
 
-    def read_unfinished(self, descriptor: int, offset: int, end: int) -> bool:
+    def read_unfinished(self, descriptor: int, offset: int, end: int) -> None:
         line = os.pread(descriptor, min(end - offset, MAX_LINE_BYTES), offset).removeprefix(codecs.BOM_UTF8)
         if b"\0" in line or not line.strip():
-            return False
+            return
         settled = self._settled
-        counts = {key: track.count for key, track in settled.tracks.items()}
-        tracks = {key: track.head(track.count) for key, track in settled.tracks.items()}
-        log = Log(tracks, replace(settled.facts), settled=counts)
+        counts = {key: series.count for key, series in settled.series.items()}
+        copies = {key: series.copy() for key, series in settled.series.items()}
+        log = Log(series=copies, facts=settled.facts, settled_counts=counts)
         copy.deepcopy(self._parser).parse_unfinished(line, log)
-        log.unreadable = settled.unreadable
+        log.bad_cells = settled.bad_cells
         # A number cut short could be an earlier step, which would pass for a restart.
-        for key, count in counts.items():
-            if key in tracks and tracks[key].count > count:
-                points = tracks[key].points()
-                new_epoch = points.epoch is not None and points.epoch[count] > points.epoch[count - 1]
-                if points.step[count] < points.step[count - 1] and not new_epoch:
-                    return False
-        self.log = log
-        return True
+        if not any(_goes_back(series, counts[key]) for key, series in log.series.items() if key in counts):
+            self.log = log

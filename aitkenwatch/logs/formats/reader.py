@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.options import ReadOptions
-from aitkenwatch.logs.model.track import Log
+from aitkenwatch.logs.model.problems import Problem
 
 BATCH_BYTES = 1 << 20
+"""Tuned: large enough that numpy's overhead is small, and small enough to stay in the processor's cache."""
 
 
 class Reader(ABC):
@@ -18,15 +20,17 @@ class Reader(ABC):
     """Another file beside this one whose changes also count."""
 
     def __init__(self, path: str, options: ReadOptions) -> None:
-        self.path, self.options = path, options
+        self.path = path
+        self.options = options
         self.log = Log()
         self.damage: list[int] = []
         """Offsets of bytes that could not be read. If they are later repaired, the file is read afresh."""
-        self.declined: str | None = None
+        self.declined: Problem | None = None
         """Why the file is not a training log. Nothing more is read from it."""
 
     @property
     def logs(self) -> list[Log]:
+        """One for each run in the file."""
         return [self.log]
 
     @abstractmethod
@@ -36,13 +40,13 @@ class Reader(ABC):
         Returning `offset` itself means that the rest is not yet whole. Raise LogError to give the file up.
         """
 
-    def why_empty(self) -> str | None:
+    def why_empty(self) -> Problem | None:
         """What a user could do about a file that has given no series."""
         return self.declined
 
-    def read_unfinished(self, descriptor: int, offset: int, end: int) -> bool:
-        """Count, until the next `read`, what is left in a file that has stopped growing. Says whether any did."""
-        return False
+    def read_unfinished(self, descriptor: int, offset: int, end: int) -> None:
+        """Count, until the next `read`, what is left in a file that has stopped growing."""
+        return
 
     @classmethod
     def read_together(cls, readers: Sequence["Reader"], contents: Sequence[bytes]) -> bool:

@@ -1,4 +1,4 @@
-"""From rows of named numbers, whatever text they came from, to tracks on a step axis."""
+"""From rows of cells of any type, wide or long, flat or nested, to columns of numbers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,179 +6,147 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aitkenwatch.logs.formats.cells import is_missing, number_in, seconds_in
-from aitkenwatch.logs.model.names import Axis, Kind, axis_of, meaning_of, role_of, words
-from aitkenwatch.logs.model.options import MAX_SERIES, MAX_STEP, LogError
-from aitkenwatch.logs.model.track import Floats, Indices, Log, Points, Unit, printable
+from aitkenwatch.logs.formats.cells import is_missing, number_in
+from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of
+from aitkenwatch.logs.model.limits import MAX_SERIES
+from aitkenwatch.logs.model.log import Log
+from aitkenwatch.logs.model.names import Kind, axis_of, counts, meaning_of, role_of, words
+from aitkenwatch.logs.model.points import Indices
+from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
+
+Cells = Mapping[str, Sequence[Any]]
+"""By name, one cell for each of some rows."""
 
 _DEEPEST = 8
-"""Objects nested deeper than this hold no metrics."""
-_LATEST_SECOND = 1e11
-"""A time past this, the year 5138, counts milliseconds or something finer."""
+"""Tuned: objects nested deeper than this hold no metrics."""
+_QUOTED_CHARACTERS = 40
+"""Enough of a bad cell to find it by."""
 _SPLIT_COLUMNS = ("split", "phase", "mode", "stage", "set", "subset")
 _NAME_COLUMNS = ("tag", "metric", "name", "key", "metric name")
-_PLAN_COLUMNS = {"total steps": "steps", "max steps": "steps", "total epochs": "epochs", "max epochs": "epochs"}
 
 
-class Column(NamedTuple):
-    rows: Indices
-    values: Floats
+class _LongFormat(NamedTuple):
+    labels: str
+    """The column that says what each row is."""
+    values: str | None
+    """If the labels name metrics, the column of their values."""
 
 
-Columns = dict[str, Column]
+class _BadCell(NamedTuple):
+    row: int
+    name: str
+    text: str
 
 
-def column_of(name: str, rows: Indices, cells: Sequence[Any]) -> Column:
-    if set(map(type, cells)) <= {str, float, int}:
-        try:
-            return Column(rows, np.fromiter(map(float, cells), np.float64, len(cells)))
-        except (ValueError, OverflowError):
-            pass
-    axis = axis_of(name)
-    convert = seconds_in if axis and axis.what == "wall" else number_in
-    # Text columns repeat themselves, and failing to convert a cell is slow.
-    known = {cell: convert(cell) for cell in {cell for cell in cells if isinstance(cell, str)}}
-    numbers = [known[cell] if isinstance(cell, str) else convert(cell) for cell in cells]
-    present = np.array([number is not None for number in numbers], dtype=bool)
-    return Column(rows[present], np.array([number for number in numbers if number is not None], dtype=np.float64))
+def _has_words(cells: Sequence[Any]) -> bool:
+    return any(isinstance(cell, str) and number_in(cell) is None for cell in cells)
 
 
-def plan_in(values: Floats) -> float | None:
-    return float(values[-1]) if 0 < values[-1] < MAX_STEP else None
+def _long_format(cells: Cells) -> _LongFormat | None:
+    by_words = {" ".join(words(name)): name for name in cells}
+    for key in _SPLIT_COLUMNS:
+        if key in by_words and _has_words(cells[by_words[key]]):
+            return _LongFormat(labels=by_words[key], values=None)
+    if "value" in by_words:
+        for key in _NAME_COLUMNS:
+            if key in by_words and _has_words(cells[by_words[key]]):
+                return _LongFormat(labels=by_words[key], values=by_words["value"])
+    return None
 
 
-def _label_column(cells: Mapping[str, Sequence[Any]]) -> tuple[str, str | None] | None:
-    """In a long-format table: the column that says what each row is and, if it names metrics, their values' column."""
-    plain = {" ".join(words(name)): name for name in cells}
-    for key in (*_SPLIT_COLUMNS, *(_NAME_COLUMNS if "value" in plain else ())):
-        if key in plain and any(isinstance(cell, str) and number_in(cell) is None for cell in cells[plain[key]]):
-            return plain[key], plain["value"] if key in _NAME_COLUMNS else None
+def _first_bad_cell(name: str, rows: Indices, cells: Sequence[Any], numbers: Column) -> _BadCell | None:
+    """In a column of losses or times, the first text that was meant as one and could not be read."""
+    is_clock = counts(name) == "wall"
+    if not is_clock and meaning_of(name).kind is not Kind.LOSS:
+        return None
+    for index in np.flatnonzero(~np.isin(rows, numbers.rows)).tolist():
+        cell = cells[index]
+        if not cell or not isinstance(cell, str) or is_missing(cell):
+            continue
+        if ":" in cell or not is_clock:
+            return _BadCell(row=int(rows[index]), name=name, text=cell.strip()[:_QUOTED_CHARACTERS])
     return None
 
 
 class Rows:
-    """Gathers cells by name, in any order, for `add_rows`."""
+    """Gathers a batch's cells by name, in any order."""
 
     def __init__(self) -> None:
         self._parts: defaultdict[str, list[Column]] = defaultdict(list)
-        self._unreadable: list[tuple[int, str, str]] = []
+        self._bad_cells: list[_BadCell] = []
 
     def put(self, name: str, column: Column) -> None:
         if len(column.rows):
             self._parts[name].append(column)
             if len(self._parts) > MAX_SERIES:
-                raise LogError(f"has more than {MAX_SERIES:,} series, which is the limit")
+                raise LogError(Problem.of(ProblemKind.TOO_MANY_SERIES, limit=MAX_SERIES))
 
-    def put_cells(self, rows: Indices, cells: Mapping[str, Sequence[Any]], prefix: str = "", depth: int = 0) -> None:
-        """Add cells of any type. A column of `train` and `val`, or of metric names, renames the cells beside it."""
+    def put_cells(self, rows: Indices, cells: Cells, prefix: str = "", depth: int = 0) -> None:
         if depth > _DEEPEST:
             return
-        if labelled := _label_column(cells):
-            key, value = labelled
-            groups = defaultdict(list)
-            for index, label in enumerate(cells[key]):
-                groups[str(label).strip()].append(index)
-            for label, members in groups.items():
-                rest = {name: [column[i] for i in members] for name, column in cells.items() if name != key}
-                if value:
-                    rest[label or value] = rest.pop(value)
-                split = "_".join(words(label)) + "/" if not value and role_of(label) else prefix
-                self.put_cells(rows[members], rest, split, depth + 1)
+        if long_format := _long_format(cells):
+            self._put_by_label(rows, cells, long_format, prefix, depth)
             return
         for name, column in cells.items():
             if dict in set(map(type, column)):
                 nested = [index for index, cell in enumerate(column) if isinstance(cell, dict)]
-                self.put_records(rows[nested], [column[index] for index in nested], f"{prefix}{name}/", depth + 1)
-            full_name, numbers = name if axis_of(name) else prefix + name, column_of(name, rows, column)
+                records = [column[index] for index in nested]
+                self.put_records(rows[nested], records, prefix=f"{prefix}{name}/", depth=depth + 1)
+            full_name = name if axis_of(name) else prefix + name
+            numbers = column_of(name, rows, column)
             self.put(full_name, numbers)
             if len(numbers.rows) < len(rows):
-                self._note_unreadable(full_name, rows, column, numbers)
+                bad_cell = _first_bad_cell(full_name, rows, column, numbers)
+                if bad_cell:
+                    self._bad_cells.append(bad_cell)
 
-    def _note_unreadable(self, name: str, rows: Indices, cells: Sequence[Any], numbers: Column) -> None:
-        axis = axis_of(name)
-        is_clock = axis is not None and axis.what == "wall"
-        if is_clock or meaning_of(name).kind is Kind.LOSS:
-            for index in np.flatnonzero(~np.isin(rows, numbers.rows)).tolist():
-                cell = cells[index]
-                if cell and isinstance(cell, str) and not is_missing(cell) and (":" in cell or not is_clock):
-                    self._unreadable.append((int(rows[index]), name, cell.strip()[:40]))
-                    return
+    def _put_by_label(self, rows: Indices, cells: Cells, long_format: _LongFormat, prefix: str, depth: int) -> None:
+        """A column of `train` and `val`, or of metric names, renames the cells beside it."""
+        by_label = defaultdict(list)
+        for index, label in enumerate(cells[long_format.labels]):
+            by_label[str(label).strip()].append(index)
+        others = {name: column for name, column in cells.items() if name != long_format.labels}
+        for label, indices in by_label.items():
+            labelled = {name: [column[index] for index in indices] for name, column in others.items()}
+            its_prefix = prefix
+            if long_format.values:
+                labelled[label or long_format.values] = labelled.pop(long_format.values)
+            elif role_of(label):
+                its_prefix = "_".join(words(label)) + "/"
+            self.put_cells(rows[indices], labelled, prefix=its_prefix, depth=depth + 1)
 
     def put_records(
         self, rows: Indices, records: Iterable[Mapping[str, Any]], prefix: str = "", depth: int = 0
     ) -> None:
+        """Records with the same keys have their values laid end to end, so that a column is one slice."""
         alike: defaultdict[tuple[str, ...], tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
         for index, record in enumerate(records):
-            members, values = alike[tuple(record)]
-            members.append(index)
+            indices, values = alike[tuple(record)]
+            indices.append(index)
             values.extend(record.values())
-        for keys, (members, values) in alike.items():
-            self.put_cells(rows[members], {key: values[at :: len(keys)] for at, key in enumerate(keys)}, prefix, depth)
+        for keys, (indices, values) in alike.items():
+            cells = {key: values[place :: len(keys)] for place, key in enumerate(keys)}
+            self.put_cells(rows[indices], cells, prefix=prefix, depth=depth)
 
     def columns(self) -> Columns:
+        """In the order in which they first appear."""
         merged = {}
         for name, parts in self._parts.items():
-            if len(parts) > 1:
-                rows, values = (np.concatenate(side) for side in zip(*parts, strict=True))
-                order = rows.argsort(kind="stable")
-                parts = [Column(rows[order], values[order])]
-            merged[name] = parts[0]
-        return dict(sorted(merged.items(), key=lambda item: item[1].rows[0]))
+            if len(parts) == 1:
+                merged[name] = parts[0]
+            else:
+                rows = np.concatenate([part.rows for part in parts])
+                values = np.concatenate([part.values for part in parts])
+                merged[name] = Column(rows, values).in_row_order()
+        return {name: merged[name] for name in sorted(merged, key=lambda name: merged[name].rows[0])}
 
-    def add_to(self, log: Log, first_row: int, count: int, step_name: str | None) -> None:
-        add_rows(log, self.columns(), first_row, count, step_name)
-        for _, name, cell in sorted(self._unreadable):
-            log.unreadable.setdefault(name, cell)
-
-
-def _axis(name: str, columns: Columns, step_name: str | None) -> Axis | None:
-    if step_name is not None and name.casefold() == step_name.casefold():
-        axis = axis_of(name)
-        return axis if axis and axis.what == "epoch" else Axis("step", -1)
-    # The papers' logs count stages; elsewhere a stage is a phase of training.
-    axis = Axis("step", 99) if name.lower() == "stage" and "error" in map(str.lower, columns) else axis_of(name)
-    overruled = step_name and axis and axis.what == "step" and step_name.casefold() in map(str.casefold, columns)
-    return None if overruled else axis
+    def add_to(self, log: Log, *, first_row: int, row_count: int, step_name: str | None) -> None:
+        add_columns(log, self.columns(), first_row=first_row, row_count=row_count, step_name=step_name)
+        for cell in sorted(self._bad_cells):
+            log.bad_cells.setdefault(cell.name, cell.text)
 
 
-def add_rows(log: Log, columns: Columns, first_row: int, count: int, step_name: str | None) -> None:
-    """Give each value its row's step, else its row's epoch, else its place in its own series."""
-    axes = {name: axis for name in columns if (axis := _axis(name, columns, step_name))}
-    dense: dict[str, Floats] = {}
-    for name in sorted(axes, key=lambda name: -axes[name].rank):
-        rows, values = columns[name]
-        if not (usable := np.abs(values) < MAX_STEP).all():
-            rows, values = rows[usable], values[usable]
-        if axes[name].what == "wall" and values.max(initial=0) > _LATEST_SECOND:
-            values = values / 1000.0 ** np.searchsorted(_LATEST_SECOND * np.array([1, 1e3, 1e6]), values)
-        if axes[name].what not in dense:
-            dense[axes[name].what] = np.full(count, np.nan)
-        dense[axes[name].what][rows] = values
-    for name, (rows, values) in columns.items():
-        if name in axes or not name:
-            continue
-        if plan := _PLAN_COLUMNS.get(" ".join(words(name))):
-            setattr(log.facts, plan, plan_in(values))
-            continue
-        wall, epoch = (dense[what][rows] if what in dense else None for what in ("wall", "epoch"))
-        left: Points | None = Points(values, values, wall, np.add(rows, first_row, dtype=np.float64), epoch)
-        units: tuple[Unit, ...] = ("step", "epoch")
-        for unit in units:
-            if left is not None and unit in dense:
-                step = dense[unit][rows]
-                known = ~np.isnan(step)
-                if known.all():
-                    log.add(name, unit, left._replace(step=step))
-                    left = None
-                elif known.any():
-                    log.add(name, unit, left._replace(step=step).take(known))
-                    left, rows = left.take(~known), rows[~known]
-        if left is not None:
-            before = track.count if (track := log.tracks.get((printable(name), "row"))) else 0
-            log.add(name, "row", left._replace(step=np.arange(before + 1.0, before + len(rows) + 1)))
-
-
-def add_records(log: Log, records: Sequence[Mapping[str, Any]], first_row: int, step_name: str | None) -> None:
+def add_records(log: Log, records: Sequence[Mapping[str, Any]], *, first_row: int, step_name: str | None) -> None:
     rows = Rows()
     rows.put_records(np.arange(len(records)), records)
-    rows.add_to(log, first_row, len(records), step_name)
+    rows.add_to(log, first_row=first_row, row_count=len(records), step_name=step_name)

@@ -3,19 +3,35 @@
 import re
 
 from aitkenwatch.logs.formats.console import Console
+from aitkenwatch.logs.formats.headers import header_in
 from aitkenwatch.logs.formats.json_lines import JsonLines, parse_json
 from aitkenwatch.logs.formats.lines import LineParser, LineReader, split_after
-from aitkenwatch.logs.formats.mlflow_files import MlflowMetric
-from aitkenwatch.logs.formats.table import Table, header_in
+from aitkenwatch.logs.formats.table import Table
+from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.names import axis_of, is_curve
 from aitkenwatch.logs.model.options import ReadOptions
-from aitkenwatch.logs.model.track import Log
+from aitkenwatch.logs.model.problems import Problem
 
 DECIDING_LINES = 20
+"""Tuned: a table's header, or the first JSON record, comes within this many lines."""
 GIVE_UP_LINES = 20_000
-"""A `.txt` or `.dat` file with no loss in this many lines is a data set. A `.log` or `.out` is never given up."""
+"""Tuned: a `.txt` or `.dat` file with no loss in this many lines is a data set. Other text is never given up."""
+_LONGEST_HEADER = 10_000
+"""Tuned: in a file that may be console output, a longer line is a dump and no header."""
+_SAMPLED_CHARACTERS = 400
+"""Tuned: this much of a line shows whether it is a row of numbers."""
 _ONLY_NUMBERS = re.compile(r"[\s,;]*+[-+.\d][\w.+/%-]*+(?:[\s,;]++(?:[-+.\d][\w.+/%-]*+|nan))*+[\s,;]*")
 _PROSE = re.compile(r"[:=]|\b(the|for|to|of|and|with|is|at|on|per|every)\b")
+
+
+def _is_json_record(line: str) -> bool:
+    record = parse_json(line) if line.startswith("{") else None
+    return isinstance(record, dict) and any(map(is_curve, record))
+
+
+def _is_header(line: str, metric: str | None) -> bool:
+    header = header_in(line, metric) if len(line) < _LONGEST_HEADER else None
+    return header is not None and any(map(axis_of, header.names)) and not _PROSE.search(line)
 
 
 class AnyText(LineParser):
@@ -24,69 +40,70 @@ class AnyText(LineParser):
     def __init__(self, path: str, options: ReadOptions) -> None:
         super().__init__(path, options)
         self._chosen: LineParser = Console(path, options)
-        self._lines_left = 0 if options.pattern else DECIDING_LINES
-        self._lines_to_decide = GIVE_UP_LINES if path.lower().endswith((".txt", ".dat")) else 0
+        self._lines_to_choose = 0 if options.pattern else DECIDING_LINES
+        self._lines_to_give_up = GIVE_UP_LINES if path.lower().endswith((".txt", ".dat")) else 0
+
+    def parse(self, block: bytes, log: Log) -> None:
+        if self._lines_to_give_up:
+            head, block = split_after(block, self._lines_to_give_up)
+            self._parse(head, log)
+            self._lines_to_give_up -= len(head.splitlines())
+            if not self._lines_to_give_up and not log.series:
+                self.declined = self.why_empty()
+        if block and not self.declined:
+            self._parse(block, log)
+
+    def parse_unfinished(self, line: bytes, log: Log) -> None:
+        if self._lines_to_choose:
+            super().parse_unfinished(line, log)
+        else:
+            self._chosen.parse_unfinished(line, log)
+
+    def why_empty(self) -> Problem | None:
+        return self._chosen.why_empty()
+
+    def _parse(self, block: bytes, log: Log) -> None:
+        if self._lines_to_choose:
+            block = self._choose(block, log)
+        if block:
+            self._chosen.bad_line = None
+            self._chosen.parse(block, log)
+            self.bad_line = self.bad_line or self._chosen.bad_line
+            self.declined = self._chosen.declined
 
     def _parser_for(self, line: str) -> type[LineParser] | None:
-        record = parse_json(line) if line.startswith("{") else None
-        if isinstance(record, dict) and any(map(is_curve, record)):
+        if _is_json_record(line):
             return JsonLines
-        header = header_in(line, self.options.metric) if len(line) < 10_000 else None
-        if header and any(map(axis_of, header[0])) and not _PROSE.search(line):
+        if _is_header(line, self.options.metric):
             return Table
-        may_lack_header = self._lines_left == DECIDING_LINES and not self.path.lower().endswith((".log", ".out"))
-        return Table if may_lack_header and _ONLY_NUMBERS.fullmatch(line[:400]) else None
+        is_first_line = self._lines_to_choose == DECIDING_LINES
+        may_lack_header = is_first_line and not self.path.lower().endswith((".log", ".out"))
+        if may_lack_header and _ONLY_NUMBERS.fullmatch(line[:_SAMPLED_CHARACTERS]):
+            return Table
+        return None
 
     def _choose(self, block: bytes, log: Log) -> bytes:
         """Give lines to the console parser one by one while the choice is open, and return the rest."""
         used = 0
         for line in block.splitlines(keepends=True):
             if text := line.decode(errors="replace").strip():
-                if parser := self._parser_for(text):
-                    self._chosen, self._lines_left = parser(self.path, self.options), 0
-                    log.tracks.clear()
+                parser_class = self._parser_for(text)
+                if parser_class:
+                    self._chosen = parser_class(self.path, self.options)
+                    self._lines_to_choose = 0
+                    log.series.clear()
                     break
                 self._chosen.parse(line, log)
-                self._lines_left = 0 if any(unit != "row" for _, unit in log.tracks) else self._lines_left - 1
+                has_shown_progress = any(unit != "row" for _, unit in log.series)
+                self._lines_to_choose = 0 if has_shown_progress else self._lines_to_choose - 1
             used += len(line)
-            if not self._lines_left:
+            if not self._lines_to_choose:
                 break
         return block[used:]
-
-    def parse(self, block: bytes, log: Log) -> None:
-        if self._lines_to_decide:
-            head, block = split_after(block, self._lines_to_decide)
-            self._parse(head, log)
-            self._lines_to_decide -= len(head.splitlines())
-            if not self._lines_to_decide and not log.tracks:
-                self.declined = self.why_empty()
-        if block and not self.declined:
-            self._parse(block, log)
-
-    def _parse(self, block: bytes, log: Log) -> None:
-        if self._lines_left:
-            block = self._choose(block, log)
-        if block:
-            self._chosen.bad_line = None
-            self._chosen.parse(block, log)
-            self.bad_line, self.declined = self.bad_line or self._chosen.bad_line, self._chosen.declined
-
-    def parse_unfinished(self, line: bytes, log: Log) -> None:
-        if self._lines_left:
-            super().parse_unfinished(line, log)
-        else:
-            self._chosen.parse_unfinished(line, log)
-
-    def why_empty(self) -> str | None:
-        return self._chosen.why_empty()
 
 
 class TableFile(LineReader):
     parser_class = Table
-
-
-class MlflowMetricFile(LineReader):
-    parser_class = MlflowMetric
 
 
 class TextFile(LineReader):

@@ -1,6 +1,7 @@
-"""What the name of a series, a column or a folder says about it."""
+"""What the name of a series, a column or a folder says about it. This is the one vocabulary of all formats."""
 
 import re
+import string
 from enum import StrEnum
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -16,126 +17,188 @@ class Kind(StrEnum):
     OTHER = "other"
 
 
+class Meaning(NamedTuple):
+    kind: Kind
+    role: Role | None
+    rank: int = 0
+    """Among series of one kind, the lowest is the best candidate."""
+
+
+# The ranks of losses: the whole loss, one term of it, a measure that may be minimised, and one that seldom is.
+WHOLE, PART, STAND_IN, REMOTE_STAND_IN = range(4)
+# The ranks of scores.
+_MAIN_SCORE, _SECONDARY_SCORE = range(2)
+
+
+class Axis(NamedTuple):
+    what: Literal["step", "epoch", "wall"]
+    rank: int
+    """Among axes of one sort, the lowest is the best."""
+
+
+_CACHED_NAMES = 1 << 16
+"""Derived: above the limit on the series in a file, so that each name is worked out once."""
+
+
 def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split(" "))
+    return frozenset(text.split())
+
+
+def _phrases(text: str) -> tuple[str, ...]:
+    return tuple(text.split(", "))
 
 
 _TRAIN = _set("train training trn tr learn trl")
 _VALIDATION = _set(
     "val valid validation validate validating eval evaluation evaluating dev tel test testing tst holdout heldout"
 )
+_ROLES = _TRAIN | _VALIDATION
+
 _LOSS = _set("loss losses trl tel")
 _ERRORS = _set("error err")
-_REMOTE_STAND_INS = _set("perplexity ppl mae mape wer cer fid lpips")
+_PERPLEXITY = _set("perplexity ppl")
+_REMOTE_STAND_INS = _PERPLEXITY | _set("mae mape wer cer fid lpips")
 """These fall with the loss, but are seldom what is minimised."""
-_STAND_INS = _REMOTE_STAND_INS | _ERRORS | _set(
+_OBJECTIVES = _set(
     "nll logloss crossentropy xent ce bce mse rmse msle l1 l2 huber cost objective bpb bpc "
     "multiclass multiclassonevsall multirmse quantile poisson"
-)  # fmt: skip
+)
+_STAND_INS = _REMOTE_STAND_INS | _ERRORS | _OBJECTIVES
 _NOT_A_CURVE = _set(
     "scale scaler scaling weight weights coef coeff coefficient lambda factor best min max std var time runtime "
     "unscaled ratio fn func function type count num threshold hp grad gradient gradients norm diff delta len length"
 )
-_NOT_THE_RATE = _set("momentum decay best min max scale samples tokens")
-"""Megatron logs everything a second time `vs samples`."""
 _NAMES_NO_PART = _LOSS | _set(
     "total tot overall sum all epoch epochs step batch minibatch iter mean avg average running per lm full main global "
     "smooth smoothed ema moving raw current token metrics metric scalars perf charts log logs history vs iterations "
     "info learner default set"
 )
+"""Beside `loss`, these say how it was logged and not which term of it this is."""
+
+_RATES = _set("lr lrs learningrate")
+_RATE_IN_WORDS = _set("learning rate")
+_NOT_THE_RATE = _set("momentum decay best min max scale samples tokens")
+"""Megatron logs everything a second time `vs samples`."""
+_GRADIENT_NORMS = (_set("grad norm"), _set("gnorm"), _set("gradnorm"))
+
 _SHARES = _set(
     "acc acc1 acc5 accuracy accuracies top1 top5 prec1 prec5 map map50 ap ap50 f1 iou miou dice auc auroc hella "
     "hellaswag precision recall"
 )
 _REWARDS = _set("reward rewards rew return returns")
-_PREFERENCE_TUNING = _set("chosen rejected margins accuracies")
-"""DPO calls these rewards, but minimises an ordinary loss."""
-_SCORES = _SHARES | _REWARDS | _set(
+_OTHER_SCORES = _set(
     "bleu sacrebleu chrf rouge rouge1 rouge2 rougel psnr ssim r2 fitness score mrr ndcg spearman spearmanr pearson "
     "matthews mcc"
-)  # fmt: skip
+)
+_SCORES = _SHARES | _REWARDS | _OTHER_SCORES
 _SECONDARY_SCORES = _set("precision recall top5 acc5 prec5 score chosen rejected")
+_PREFERENCE_TUNING = _set("chosen rejected margins accuracies")
+"""DPO calls these rewards, but minimises an ordinary loss."""
 _POLICY_LOSSES = _set("policy actor critic td qf1 pg")
 _ADVERSARIAL_LOSSES = _set("discriminator disc dis gan adversarial adv")
+
 _GENERIC = _set(
     "results result metrics progress summary log logs history trainer scalars loss losses output error model lcurve "
     "stats"
 )
-_RATE = re.compile(r"lrs?\d*|learningrate")
-_RUN_TOGETHER = re.compile(
-    r"(?<=[a-z])(?=Loss|Acc|Step)|(?i:(?:(?<=^train)|(?<=^val)|(?<=^valid)|(?<=^test)|(?<=^eval))(?=loss|acc))"
+
+# Axes, the best of each sort first.
+_STEP_NAMES = _phrases(
+    "global step, global steps, step, current steps, num updates, iter, iteration, total timesteps, steps, iters, "
+    "iterations, itr, it, iter num, timesteps total, timesteps, timestep, updates, update, batch idx, batch, round"
 )
-_STEP_NAMES = (
-    "global step", "global steps", "step", "current steps", "num updates", "iter", "iteration", "total timesteps",
-    "steps", "iters", "iterations", "itr", "it", "iter num", "timesteps total", "timesteps", "timestep", "updates",
-    "update", "batch idx", "batch", "round",
-)  # fmt: skip
-_EPOCH_NAMES = _set("epoch epochs ep") | {"current epoch", "epoch num", "epoch number", "epoch no"}
-_CLOCKS = (
-    "wall time", "walltime", "timestamp", "time total s", "time elapsed", "elapsed", "elapsed time", "elapsed s",
-    "datetime", "date", "wall", "time",
-)  # fmt: skip
+_EPOCH_NAMES = _phrases("epoch, epochs, ep, current epoch, epoch num, epoch number, epoch no")
+_CLOCKS = _phrases(
+    "wall time, walltime, timestamp, time total s, time elapsed, elapsed, elapsed time, elapsed s, datetime, date, "
+    "wall, time"
+)
+
+_RUN_TOGETHER = re.compile(
+    r"""
+    (?<=[a-z]) (?=Loss|Acc|Step)                                                            # boxLoss
+    | (?i: (?: (?<=^train) | (?<=^val) | (?<=^valid) | (?<=^test) | (?<=^eval) ) (?=loss|acc) )  # trainloss
+    """,
+    re.VERBOSE,
+)
+_V_FOR_VALIDATION = re.compile(r"(?<![a-z0-9])v(?=loss|acc)")
+"""`vloss` is short for validation, but `v_loss` is a value function's."""
+_WORD = re.compile(r"[^\W_]+")
+
+_METRIC_WORDS = _ROLES.union(_LOSS, _STAND_INS, _SCORES, _RATES, _RATE_IN_WORDS, *_GRADIENT_NORMS)
+_TELLING_WORDS = frozenset(word.rstrip(string.digits).encode() for word in (*_METRIC_WORDS, *_EPOCH_NAMES))
+_ONLY_LETTERS = bytes(code if chr(code) in string.ascii_lowercase else ord(" ") for code in range(256))
 
 
-class Meaning(NamedTuple):
-    kind: Kind
-    role: Role | None
-    rank: int
-    """Among series of one kind, the lowest is the best candidate. For losses: WHOLE, PART or STAND_IN."""
+def may_name_a_metric(text: str) -> bool:
+    """A quick test of a whole line. It is false only if no word, whatever its digits, names a metric or an epoch."""
+    letters = text.encode().lower().translate(_ONLY_LETTERS)
+    # These two are also run together with other words.
+    if b"loss" in letters or b"acc" in letters:
+        return True
+    return not _TELLING_WORDS.isdisjoint(letters.split())
 
 
-WHOLE, PART, STAND_IN = 0, 1, 2
-
-
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=_CACHED_NAMES)
 def words(name: str) -> tuple[str, ...]:
     spaced = _RUN_TOGETHER.sub(" ", name).lower()
-    # `vloss` is short for validation, but `v_loss` is a value function's.
-    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<![a-z0-9])v(?=loss|acc)", "val ", spaced)))
+    return tuple(_WORD.findall(_V_FOR_VALIDATION.sub("val ", spaced)))
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=_CACHED_NAMES)
 def roles_in(name: str) -> tuple[Role, ...]:
-    return tuple("train" if word in _TRAIN else "validation" for word in words(name) if word in _TRAIN | _VALIDATION)
+    return tuple("train" if word in _TRAIN else "validation" for word in words(name) if word in _ROLES)
 
 
 def role_of(name: str) -> Role | None:
     """The last one named is the most specific: `eval/train_loss` is measured on the training set."""
-    return roles[-1] if (roles := roles_in(name)) else None
+    roles = roles_in(name)
+    return roles[-1] if roles else None
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=_CACHED_NAMES)
 def without_role(name: str) -> tuple[str, ...]:
-    return tuple(word for word in words(name) if word not in _TRAIN and word not in _VALIDATION)
+    return tuple(word for word in words(name) if word not in _ROLES)
 
 
 def _loss_rank(found: set[str], rest: set[str]) -> int | None:
     """The rank of a name with these words if it is a loss's; `rest` is the words that name no role."""
-    if found & _LOSS or (found and not rest):
-        if rest & {"perplexity", "ppl"}:
-            return STAND_IN + 1
+    only_a_role = bool(found) and not rest
+    if found & _LOSS or only_a_role:
+        if rest & _PERPLEXITY:
+            return REMOTE_STAND_IN
         return WHOLE if rest <= _NAMES_NO_PART or "total" in rest else PART
     if found & _SCORES and not found & _ERRORS:
         return None
     if any(word.endswith("loss") and word != "logloss" for word in found):
         return PART
-    return STAND_IN + bool(found & _REMOTE_STAND_INS) if found & _STAND_INS else None
+    if found & _REMOTE_STAND_INS:
+        return REMOTE_STAND_IN
+    return STAND_IN if found & _STAND_INS else None
 
 
-@lru_cache(maxsize=1 << 16)
+def _names_a_rate(found: set[str]) -> bool:
+    """Rates may be numbered by parameter group, as in `lr0`."""
+    return found >= _RATE_IN_WORDS or any(word.rstrip(string.digits) in _RATES for word in found)
+
+
+@lru_cache(maxsize=_CACHED_NAMES)
 def meaning_of(name: str) -> Meaning:
-    found, rest, role = set(words(name)), set(without_role(name)), role_of(name)
-    if any(map(_RATE.fullmatch, found)) or {"learning", "rate"} <= found:
-        return Meaning(Kind.OTHER if found & _NOT_THE_RATE else Kind.RATE, None, 0)
-    if rest in ({"grad", "norm"}, {"gnorm"}, {"gradnorm"}):
-        return Meaning(Kind.GRADIENT, role, 0)
+    found = set(words(name))
+    rest = set(without_role(name))
+    role = role_of(name)
+    if _names_a_rate(found):
+        return Meaning(Kind.OTHER if found & _NOT_THE_RATE else Kind.RATE, role=None)
+    if rest in _GRADIENT_NORMS:
+        return Meaning(Kind.GRADIENT, role)
     if found & _NOT_A_CURVE:
-        return Meaning(Kind.OTHER, role, 0)
-    if (rank := _loss_rank(found, rest)) is not None:
+        return Meaning(Kind.OTHER, role)
+    rank = _loss_rank(found, rest)
+    if rank is not None:
         return Meaning(Kind.LOSS, role, rank)
     if found & _SCORES:
-        return Meaning(Kind.SCORE, role, int(bool(found & _SECONDARY_SCORES) and "f1" not in found))
-    return Meaning(Kind.OTHER, role, 0)
+        is_secondary = found & _SECONDARY_SCORES and "f1" not in found
+        return Meaning(Kind.SCORE, role, _SECONDARY_SCORE if is_secondary else _MAIN_SCORE)
+    return Meaning(Kind.OTHER, role)
 
 
 def is_generic(name: str) -> bool:
@@ -158,28 +221,33 @@ def is_reward(name: str) -> bool:
     return meaning_of(name).kind is Kind.SCORE and bool(found & _REWARDS) and not found & _PREFERENCE_TUNING
 
 
-@lru_cache(maxsize=1 << 8)
+@lru_cache
 def measures_no_progress(names: tuple[str, ...]) -> str | None:
     """`reinforcement-learning` or `GAN` if a run with these series is one, whose losses need not fall."""
-    found = {word for name in names if meaning_of(name).kind is Kind.LOSS for word in words(name)}
+    losses = [name for name in names if meaning_of(name).kind is Kind.LOSS]
+    found = {word for name in losses for word in words(name)}
     if found & _POLICY_LOSSES or any(map(is_reward, names)):
         return "reinforcement-learning"
-    return "GAN" if found & _ADVERSARIAL_LOSSES or {"d", "g"} <= found else None
-
-
-class Axis(NamedTuple):
-    what: Literal["step", "epoch", "wall"]
-    rank: int
-
-
-@lru_cache(maxsize=1 << 16)
-def axis_of(name: str) -> Axis | None:
-    """Whether a column counts steps, epochs or time; the lowest rank is the best of its sort."""
-    for text in (" ".join(without_role(name)), " ".join(without_role(name.rpartition("/")[2]))):
-        if text in _STEP_NAMES:
-            return Axis("step", _STEP_NAMES.index(text))
-        if text in _EPOCH_NAMES:
-            return Axis("epoch", 0)
-        if text in _CLOCKS and role_of(name) is None:
-            return Axis("wall", _CLOCKS.index(text))
+    if found & _ADVERSARIAL_LOSSES or {"d", "g"} <= found:
+        return "GAN"
     return None
+
+
+@lru_cache(maxsize=_CACHED_NAMES)
+def axis_of(name: str) -> Axis | None:
+    """Whether a column counts steps, epochs or time, by its whole name or else by its last part."""
+    for part in (name, name.rpartition("/")[2]):
+        text = " ".join(without_role(part))
+        if text in _STEP_NAMES:
+            return Axis("step", rank=_STEP_NAMES.index(text))
+        if text in _EPOCH_NAMES:
+            return Axis("epoch", rank=0)
+        if text in _CLOCKS and role_of(name) is None:
+            return Axis("wall", rank=_CLOCKS.index(text))
+    return None
+
+
+def counts(name: str) -> Literal["step", "epoch", "wall"] | None:
+    """What a column counts, if it is an axis."""
+    axis = axis_of(name)
+    return axis.what if axis else None

@@ -1,46 +1,68 @@
 """A training run as read from its logs."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
-from aitkenwatch.logs.config.plan import Planner
+from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.names import STAND_IN, Kind, Role, is_reward, meaning_of, measures_no_progress, words
+from aitkenwatch.logs.model.plan import Planner
+from aitkenwatch.logs.model.problems import Problem
 from aitkenwatch.logs.model.series import ENOUGH_POINTS, Series, scale
-from aitkenwatch.logs.model.track import Facts
-
-__all__ = ["Run", "Series"]
 
 _BY_BATCH = frozenset(("step", "batch", "iterations"))
 
 
-def _preference(series: Series) -> tuple[bool, bool, int, bool, int, int, str]:
-    """Lower is better. A validation loss logged for each batch has many points, but they trace no curve.
-
-    The name settles ties, because the order of a run's series depends on how its bytes arrived.
-    """
+def _preference(series: Series) -> tuple[object, ...]:
+    """Lower is better."""
     name = words(series.name)
-    by_batch = series.role == "validation" and not _BY_BATCH.isdisjoint(name)
-    count = len(series)
-    return by_batch, count < ENOUGH_POINTS, series.rank, "test" in name, -count.bit_length(), len(name), series.name
+    return (
+        # A validation loss that is logged for each batch has many points, but they trace no curve.
+        series.role == "validation" and not _BY_BATCH.isdisjoint(name),
+        len(series) < ENOUGH_POINTS,
+        series.rank,
+        "test" in name,
+        # Only about twice the points count as more, so that the choice does not flip as two series grow.
+        -len(series).bit_length(),
+        # The name settles ties, because the order of a run's series depends on how its bytes arrived.
+        len(name),
+        series.name,
+    )
 
 
-@dataclass(eq=False)
+def _preferred(candidates: Iterable[Series]) -> Series | None:
+    return min(candidates, key=_preference, default=None)
+
+
+def best_of(candidates: Iterable[Series], kind: Kind, role: Role | None = None) -> Series | None:
+    """The series that best stands for this kind and, if given, this role."""
+    return _preferred(series for series in candidates if series.kind is kind and role in (None, series.role))
+
+
+def _is_test_pass(series: Series) -> bool:
+    return len(series) == 1 and "test" in words(series.name)
+
+
+def _validation_first(series: Series) -> tuple[bool, bool]:
+    return meaning_of(series.name).role != "validation", series.role != "validation"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Run:
     name: str
     path: str
     folder: str
-    series: dict[str, Series]
-    facts: Facts = field(default_factory=Facts)
+    series: Mapping[str, Series]
+    facts: Facts = NO_FACTS
     modified: float = 0.0
     """When its files were last written, in seconds since the epoch."""
     resumed_at: float | None = None
     """The step of the training loss at which it last restarted."""
     shares_folder: bool = False
-    problems: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
 
     def best(self, kind: Kind, role: Role | None = None) -> Series | None:
         """The series that best stands for this kind and, if given, this role."""
-        fitting = [it for it in self.series.values() if it.kind is kind and (role is None or it.role == role)]
-        return min(fitting, key=_preference, default=None)
+        return best_of(self.series.values(), kind, role)
 
     @property
     def training_loss(self) -> Series | None:
@@ -50,9 +72,10 @@ class Run:
     def validation_loss(self) -> Series | None:
         """Beside a training loss, a stand-in such as `val_mae` counts only if there is no true validation loss."""
         losses = [it for it in self.series.values() if it.kind is Kind.LOSS and it.role == "validation"]
-        # A test pass has one point, and is not the curve.
-        true_losses = [it for it in losses if it.rank < STAND_IN and (len(it) > 1 or "test" not in words(it.name))]
-        return min(true_losses if true_losses and self.training_loss else losses, key=_preference, default=None)
+        true_losses = [it for it in losses if it.rank < STAND_IN and not _is_test_pass(it)]
+        if true_losses and self.training_loss:
+            return _preferred(true_losses)
+        return _preferred(losses)
 
     @property
     def metric(self) -> Series | None:
@@ -64,24 +87,22 @@ class Run:
 
     @property
     def reward(self) -> Series | None:
-        return min((it for it in self.series.values() if is_reward(it.name)), key=_preference, default=None)
+        return _preferred(series for series in self.series.values() if is_reward(series.name))
 
     @property
     def progress_blind(self) -> str | None:
+        """The sort of training, if it is one whose losses measure no progress."""
         return measures_no_progress(tuple(self.series))
 
     def find(self, name: str) -> Series | None:
-        """A series by its name, in any letter case, or by the end of its name if that is unique."""
+        """A series by its name, in any letter case, or else by the last part of its name."""
         if name in self.series:
             return self.series[name]
         wanted = name.casefold()
-        for found in (
-            [it for it in self.series.values() if it.name.casefold() == wanted],
-            [it for it in self.series.values() if it.name.casefold().endswith(f"/{wanted}")],
-        ):
-            if found:
-                return min(found, key=lambda it: (meaning_of(it.name).role != "validation", it.role != "validation"))
-        return None
+        found = [it for it in self.series.values() if it.name.casefold() == wanted]
+        if not found:
+            found = [it for it in self.series.values() if it.name.casefold().endswith(f"/{wanted}")]
+        return min(found, key=_validation_first, default=None)
 
     def scale(self, series: Series, onto: Series) -> float:
         """What to multiply one series' steps by to put them on another's axis: 1 unless, say, one counts epochs."""
@@ -91,7 +112,12 @@ class Run:
         """The last step that the run will log, on this series' axis."""
         if not (self.facts.steps or self.facts.epochs or self.facts.last_step):
             return None
-        planner = Planner(self.facts, self.series.values(), self.training_loss or series, self.validation_loss)
+        planner = Planner(
+            facts=self.facts,
+            every_series=self.series.values(),
+            training=self.training_loss or series,
+            validation=self.validation_loss,
+        )
         return planner.plan_for(series)
 
     @property

@@ -4,16 +4,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from aitkenwatch.logs.model.limits import MAX_STEP
 from aitkenwatch.logs.model.names import Kind, Role
-from aitkenwatch.logs.model.options import MAX_STEP
-from aitkenwatch.logs.model.track import Floats, Unit
+from aitkenwatch.logs.model.points import Floats, Unit
 
 ENOUGH_POINTS = 8
+"""Tuned: with fewer finite points than this, a series shows too little of a curve to judge a run by."""
+_FIRST_POINTS = 4 * ENOUGH_POINTS
+"""These nearly always hold enough, which spares a pass over a long series."""
+_RECENT_GAPS = 8
+"""Tuned: enough that one odd gap, as at a resume, is not the median."""
 _SAME_PACE = (0.4, 2.5)
 """Tuned: two counters within this ratio of each other count the same thing, and one is merely logged later."""
+_MOST_GAPS_BEHIND = 2
+"""Tuned: series on one axis end within this many of their gaps of each other."""
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(frozen=True, eq=False, slots=True, kw_only=True)
 class Series:
     """One metric, with rising steps. Treat the arrays as read-only."""
 
@@ -27,6 +34,7 @@ class Series:
     """Seconds, where they are logged."""
     epoch: Floats | None = None
     rank: int = 0
+    """Among series of one kind, the lowest is the best candidate."""
     abandoned: slice | None = None
     """Points from a stretch that the run gave up when it resumed from an earlier step."""
     provisional: int = 0
@@ -37,32 +45,39 @@ class Series:
 
     @property
     def has_enough(self) -> bool:
-        enough_at_first = np.count_nonzero(np.isfinite(self.value[: 4 * ENOUGH_POINTS])) >= ENOUGH_POINTS
-        return bool(enough_at_first or np.count_nonzero(np.isfinite(self.value)) >= ENOUGH_POINTS)
+        if np.count_nonzero(np.isfinite(self.value[:_FIRST_POINTS])) >= ENOUGH_POINTS:
+            return True
+        return bool(np.count_nonzero(np.isfinite(self.value)) >= ENOUGH_POINTS)
 
     @property
     def gap(self) -> float:
         """The usual number of steps between points, lately."""
-        gaps = np.sort(np.diff(self.step[-9:]))
+        gaps = np.sort(np.diff(self.step[-_RECENT_GAPS - 1 :]))
         return float(gaps[len(gaps) // 2]) if len(gaps) else 1.0
+
+
+def _step_at(moment: float, wall: Floats, step: Floats) -> float:
+    latest = int(wall.searchsorted(moment, "right")) - 1
+    return float(step[max(latest, 0)])
 
 
 def _step_ratio(series: Series, onto: Series) -> float:
     """The ratio of two series' steps at the last moment that both have reached, or else at their ends."""
     if series.wall is not None and onto.wall is not None and series.wall[0] < series.wall[-1]:
         moment = min(series.wall[-1], onto.wall[-1])
-        theirs = series.step[max(int(series.wall.searchsorted(moment, "right")) - 1, 0)]
-        ours = onto.step[max(int(onto.wall.searchsorted(moment, "right")) - 1, 0)]
+        theirs = _step_at(moment, series.wall, series.step)
+        ours = _step_at(moment, onto.wall, onto.step)
         if theirs > 0 and ours > 0:
-            return float(ours) / float(theirs)
+            return ours / theirs
     return float(onto.step[-1]) / float(series.step[-1])
 
 
 def _may_count_evaluations(one: Series, other: Series) -> bool:
     """Event files call every counter a step. One that goes 1, 2, 3 and lags far behind the other may count epochs."""
     gaps = one.gap, other.gap
-    far_apart = abs(one.step[-1] - other.step[-1]) > 2 * max(gaps)
-    return bool(far_apart and min(gaps) == 1 and min(one.step[0], other.step[0]) <= 1)
+    far_apart = abs(one.step[-1] - other.step[-1]) > _MOST_GAPS_BEHIND * max(gaps)
+    counts_by_one = min(gaps) == 1 and min(one.step[0], other.step[0]) <= 1
+    return bool(far_apart and counts_by_one)
 
 
 def scale(series: Series, onto: Series) -> float:
@@ -73,4 +88,6 @@ def scale(series: Series, onto: Series) -> float:
     if same_unit and not _may_count_evaluations(series, onto):
         return 1.0
     ratio = _step_ratio(series, onto)
-    return 1.0 if not 0 < ratio < MAX_STEP or (same_unit and _SAME_PACE[0] < ratio < _SAME_PACE[1]) else ratio
+    if same_unit and _SAME_PACE[0] < ratio < _SAME_PACE[1]:
+        return 1.0
+    return ratio if 0 < ratio < MAX_STEP else 1.0

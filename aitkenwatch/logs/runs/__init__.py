@@ -1,1 +1,1 @@
-"""From files to runs: grouping, copies, attempts and resumes."""
+"""From files to runs. `grouping` says which files are one run, and `builder` makes the run from them."""

@@ -1,88 +1,107 @@
 """Which of a run's files are current, where reruns, ranks and checkpoints have left several."""
 
 import math
-import os
+from itertools import islice
 from typing import NamedTuple
 
-from aitkenwatch.logs import formats
-from aitkenwatch.logs.files.discovery import CHECKPOINT
+from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.files.checkpoints import checkpoint_number
+from aitkenwatch.logs.formats import Holds
+from aitkenwatch.logs.model.log import Log, SeriesKey
 from aitkenwatch.logs.model.names import Kind, meaning_of
-from aitkenwatch.logs.model.track import Unit
-from aitkenwatch.logs.runs.places import Source
+from aitkenwatch.logs.runs.layout import RunLog
 
-Key = tuple[str, Unit]
-RUN_AVERAGES = ("train_loss", "train/train_loss")
-"""What Hugging Face's Trainer calls the mean loss of the whole run, which it logs once on closing."""
 _SAME_SAVE_SECONDS = 2.0
+"""Tuned: checkpoints whose times are this close were copied together, so their times give no order."""
+_TIMED_SERIES = 20
+"""Tuned: this many series show when a file was written, and it may have thousands."""
+_RANK_LEAD_SHARE = 1.1
+_RANK_LEAD_POINTS = 20
+"""Tuned: ranks flush at different moments, so one may be ahead of another by this share and these points."""
 
 
 class Attempt(NamedTuple):
-    files: list[Source]
+    logs: list[RunLog]
     began: float | None = None
     """The wall time at which it replaced an earlier attempt, if it did."""
 
 
-def main_loss(source: Source) -> Key | None:
+class _Span(NamedTuple):
+    start: float
+    end: float
+
+
+def main_loss(log: Log) -> SeriesKey | None:
     """The loss that best shows how far a file's training has got."""
-    losses = [
-        (meaning.role == "validation", meaning.rank, -track.count.bit_length(), key)
-        for key, track in source.log.tracks.items()
-        if (meaning := meaning_of(key[0])).kind is Kind.LOSS and (track.count > 1 or key[0] not in RUN_AVERAGES)
-    ]
-    return min(losses)[-1] if losses else None
+    ranked = []
+    for (name, unit), series in log.series.items():
+        meaning = meaning_of(name)
+        is_closing_average = series.count == 1 and name in frameworks.CLOSING_AVERAGES
+        if meaning.kind is Kind.LOSS and not is_closing_average:
+            preference = (meaning.role == "validation", meaning.rank, -series.count.bit_length())
+            ranked.append((preference, (name, unit)))
+    return min(ranked)[1] if ranked else None
 
 
-def _wall_span(source: Source) -> tuple[float, float]:
-    walls = [wall for track in list(source.log.tracks.values())[:20] if (wall := track.points().wall) is not None]
+def _wall_span(log: Log) -> _Span:
+    """A log with no times may have been written at any moment."""
+    columns = (series.points().wall for series in islice(log.series.values(), _TIMED_SERIES))
+    walls = [wall for wall in columns if wall is not None]
     if not walls:
-        return -math.inf, math.inf
-    return min(float(wall[0]) for wall in walls), max(float(wall[-1]) for wall in walls)
+        return _Span(start=-math.inf, end=math.inf)
+    return _Span(start=min(float(wall[0]) for wall in walls), end=max(float(wall[-1]) for wall in walls))
 
 
-def _starts_over(later: Source, earlier: list[Source]) -> bool:
+def _starts_over(later: Log, earlier: list[Log]) -> bool:
     """Whether a file begins a new attempt, where a resume would carry on from a checkpoint."""
     main = main_loss(later)
-    for key, track in later.log.tracks.items():
-        before = [source.log.tracks[key].points() for source in earlier if key in source.log.tracks]
-        if not before:
-            continue
-        new = track.points()
-        if key == main and meaning_of(key[0]).role != "validation" and new.step[0] <= before[0].step[0]:
-            return bool(before[-1].step[-1] > before[0].step[0] or new.step[-1] > new.step[0])
-        if key[0] == "train/epoch" and new.step[0] > before[-1].step[-1] and new.value[0] < before[-1].value[-1]:
-            return True
-    return False
+    if main is not None and meaning_of(main[0]).role != "validation":
+        steps = later.series[main].points().step
+        before = [log.series[main].points().step for log in earlier if main in log.series]
+        if before and steps[0] <= before[0][0]:
+            # Where steps never rise, going back to the first says nothing.
+            return bool(before[-1][-1] > before[0][0] or steps[-1] > steps[0])
+    return frameworks.starts_over(later, earlier)
 
 
-def _checkpoint_number(source: Source) -> float:
-    found = CHECKPOINT.fullmatch(os.path.basename(os.path.dirname(source.tail.path)))
-    return int(found[1]) if found else math.inf
-
-
-def _newest_checkpoint(sources: list[Source]) -> Source:
+def _newest_checkpoint(run_logs: list[RunLog]) -> RunLog:
     """Time decides first, since an earlier attempt may have left a checkpoint with a higher number."""
-    newest = max(source.tail.modified for source in sources)
-    return max((it for it in sources if it.tail.modified > newest - _SAME_SAVE_SECONDS), key=_checkpoint_number)
+
+    def number(run_log: RunLog) -> float:
+        # A copy outside any checkpoint is saved when training ends.
+        found = checkpoint_number(run_log.file.path)
+        return math.inf if found is None else found
+
+    newest = max(run_log.file.modified for run_log in run_logs)
+    return max((it for it in run_logs if it.file.modified > newest - _SAME_SAVE_SECONDS), key=number)
 
 
-def current_attempt(sources: list[Source]) -> Attempt:
+def _is_clearly_ahead(log: Log, rival: Log, loss: SeriesKey) -> bool:
+    return log.series[loss].count > _RANK_LEAD_SHARE * rival.series[loss].count + _RANK_LEAD_POINTS
+
+
+def current_attempt(run_logs: list[RunLog]) -> Attempt:
     """Of one stream's files, in order, those of the latest attempt and of one rank."""
-    if len(sources) == 1 or sources[0].tail.format is formats.MLFLOW_METRIC:
-        return Attempt(sources)
-    if sources[0].tail.format is formats.TRAINER_STATE:
-        return Attempt([_newest_checkpoint(sources)])
-    spans = {source: _wall_span(source) for source in sources}
-    kept: list[Source] = []
+    holds = run_logs[0].file.format.holds
+    if len(run_logs) == 1 or holds is Holds.SERIES:
+        return Attempt(run_logs)
+    if holds is Holds.HISTORY:
+        return Attempt([_newest_checkpoint(run_logs)])
+    spans = {run_log: _wall_span(run_log.log) for run_log in run_logs}
+    kept: list[RunLog] = []
     began = None
-    for source in sorted(sources, key=lambda source: (spans[source][0], source.tail.path)):
-        main, start = main_loss(source), spans[source][0]
-        rivals = [it for it in kept if main in it.log.tracks and start < spans[it][1]]
-        if main and rivals:
+    for run_log in sorted(run_logs, key=lambda it: (spans[it].start, it.file.path)):
+        loss = main_loss(run_log.log)
+        start = spans[run_log].start
+        other_ranks = [it for it in kept if loss in it.log.series and start < spans[it].end]
+        if loss and other_ranks:
             # Ranks race each other, so the first keeps its place unless it has clearly fallen behind.
-            if source.log.tracks[main].count > 1.1 * rivals[-1].log.tracks[main].count + 20:
-                kept[kept.index(rivals[-1])] = source
-        elif kept and _starts_over(source, kept):
-            kept, began = [source], start
+            rival = other_ranks[-1]
+            if _is_clearly_ahead(run_log.log, rival.log, loss):
+                kept[kept.index(rival)] = run_log
+        elif kept and _starts_over(run_log.log, [it.log for it in kept]):
+            kept = [run_log]
+            began = start
         else:
-            kept.append(source)
+            kept.append(run_log)
     return Attempt(kept, began)

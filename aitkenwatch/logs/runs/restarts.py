@@ -5,12 +5,17 @@ Three kinds of log would be wiped out by that, and are recognised first: steps t
 again each epoch, and an epoch number repeated for every batch.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from aitkenwatch.logs.model.track import Floats, Points, Track, Unit, is_rising
+from aitkenwatch.logs.model.points import Floats, Indices, Points, RawSeries, Unit, is_rising
+
+_CARRIES_ON_SHARE = 0.6
+"""Tuned: if the loss carries on at more than this share of the returns to the first step, they are new epochs."""
+_BATCH_ROWS_MEAN = 2.5
+_BATCH_ROWS_MEDIAN = 3
+"""Tuned: with this many rows to an epoch number they are batches. Two are a repeat, as after a resume."""
 
 
 class Restart(NamedTuple):
@@ -21,51 +26,80 @@ class Restart(NamedTuple):
     dropped: int
 
 
-def order_of(points: Points) -> Floats | None:
+class Stitched(NamedTuple):
+    """One series' points from all its files, with rising steps."""
+
+    points: Points
+    unit: Unit
+    restart: Restart | None = None
+    """The latest restart."""
+    has_logged_steps: bool = True
+    """False if the steps had to be worked out."""
+
+
+def _order_of(points: Points) -> Floats | None:
     return points.wall if points.row is None else points.row
+
+
+def abandoned_at(restart: Restart, points: Points) -> slice | None:
+    """The points that were logged before another series' restart, at steps that the run has gone back on."""
+    order = _order_of(points)
+    if order is None:
+        return None
+    given_up = np.flatnonzero((order < restart.order) & (points.step >= restart.step))
+    return slice(given_up[0], given_up[-1] + 1) if len(given_up) else None
+
+
+def _falls_in(step: Floats) -> Indices:
+    """The index of each step that is lower than the one before."""
+    return np.flatnonzero(step[1:] < step[:-1]) + 1
+
+
+def restarts_each_epoch(loss: Points) -> bool:
+    """Whether a loss's step starts again and again from the same place while the loss itself carries on."""
+    starts = _falls_in(loss.step)
+    if len(starts) < 2 or starts[0] < 2:
+        return False
+    start_alike = (loss.step[starts] == loss.step[0]).all()
+    end_alike = np.ptp(loss.step[starts - 1]) == 0
+    if not (start_alike and end_alike):
+        return False
+    at_start, at_first_end = loss.value[0], loss.value[starts[0] - 1]
+    again = loss.value[starts]
+    carries_on = np.abs(again - at_first_end) < np.abs(again - at_start)
+    return bool(carries_on.mean() > _CARRIES_ON_SHARE)
 
 
 def _joined(parts: list[Points]) -> Points:
     if len(parts) == 1:
         return parts[0]
-    track = Track()
+    whole = RawSeries()
     for part in parts:
-        track.append(part, False)
+        whole.append(part, rising=False)
     # Rows order the points of one file only.
-    return track.points()._replace(row=None)
+    return whole.points()._replace(row=None)
 
 
-def is_sawtooth(points: Points) -> bool:
-    """Whether a loss's step starts again and again from the same place while the loss itself carries on."""
-    starts = np.flatnonzero(points.step[1:] < points.step[:-1]) + 1
-    if (
-        len(starts) < 2
-        or starts[0] < 2
-        or (points.step[starts] != points.step[0]).any()
-        or np.ptp(points.step[starts - 1])
-    ):
-        return False
-    first, last = points.value[0], points.value[starts[0] - 1]
-    again = points.value[starts]
-    return bool(np.mean(np.abs(again - last) < np.abs(again - first)) > 0.6)
-
-
-def _unrolled(points: Points, sawtooth: bool) -> Floats:
+def _end_to_end(points: Points, steps_restart: bool) -> Floats:
+    """Lay steps that start again each epoch end to end. Other steps are returned as they are."""
     step = points.step
-    resets = step[1:] <= step[:-1]
+    new_epoch = step[1:] <= step[:-1]
     if points.epoch is not None and not np.isnan(points.epoch).all():
-        resets &= points.epoch[1:] > points.epoch[:-1]
+        new_epoch &= points.epoch[1:] > points.epoch[:-1]
     else:
-        resets &= sawtooth
-    if not resets.any():
+        new_epoch &= steps_restart
+    if not new_epoch.any():
         return step
     gaps = np.diff(step)
-    gap = gaps[gaps > 0].min() if (gaps > 0).any() else max(step[0], 1.0)
-    offset = np.concatenate(([0.0], np.cumsum(np.where(resets, gap - gaps, 0.0))))
+    forward = gaps[gaps > 0]
+    gap = forward.min() if len(forward) else max(step[0], 1.0)
+    offset = np.concatenate(([0.0], np.cumsum(np.where(new_epoch, gap - gaps, 0.0))))
     if points.epoch is not None:
         # Going back to an earlier epoch goes back to the offset that the epoch had.
-        epochs, first = np.unique(np.nan_to_num(points.epoch), return_index=True)
-        offset = offset[first][epochs.searchsorted(np.nan_to_num(points.epoch))] if len(epochs) > 1 else offset
+        epoch = np.nan_to_num(points.epoch)
+        epochs, first_point = np.unique(epoch, return_index=True)
+        if len(epochs) > 1:
+            offset = offset[first_point][epochs.searchsorted(epoch)]
     return step + offset
 
 
@@ -73,70 +107,95 @@ def _spread(epoch: Floats) -> Floats:
     """Give the many points of one epoch fractions of it."""
     starts = np.flatnonzero(np.diff(epoch, prepend=np.nan))
     counts = np.diff(starts, append=len(epoch))
-    if len(epoch) < 2.5 * len(starts) and np.median(counts) < 3:
+    if counts.mean() < _BATCH_ROWS_MEAN and np.median(counts) < _BATCH_ROWS_MEDIAN:
         return epoch
-    sizes = counts.copy()
-    sizes[-1] = max(counts[-2:])
+    # The last epoch may be under way, and will be as long as the one before.
+    full_counts = counts.copy()
+    full_counts[-1] = max(counts[-2:])
     gap = np.abs(np.diff(epoch[starts])).min() if len(starts) > 1 else 1.0
-    within = np.arange(len(epoch)) - np.repeat(starts, counts)
-    # An epoch counted from 1 names the point at which it ends.
-    spread: Floats = epoch + gap * ((within + 1) / np.repeat(sizes, counts) - (epoch[0] >= gap))
+    done = np.arange(len(epoch)) - np.repeat(starts, counts) + 1
+    fraction = done / np.repeat(full_counts, counts)
+    if epoch[0] >= gap:
+        # An epoch counted from 1 names the point at which it ends.
+        fraction -= 1
+    spread: Floats = epoch + gap * fraction
     return spread
 
 
-@dataclass(slots=True)
-class Resolved:
-    points: Points
-    unit: Unit
-    restart: Restart | None = None
-    """The latest restart."""
-    plain: bool = True
-    """Whether the steps are those that were logged."""
+def _by_row(points: Points) -> Points:
+    return points._replace(step=np.arange(1.0, len(points.step) + 1))
 
 
-def resolve(parts: list[Points], unit: Unit, sawtooth: bool) -> Resolved:
-    """Join one series' points from successive files, and apply restarts."""
+def _on_one_axis(parts: list[Points], unit: Unit, steps_restart: bool) -> Stitched:
+    """The points on an axis where a step goes back only at a restart."""
     points = _joined(parts)
-    logged = points.step
-    if not is_rising(logged):
-        step = _spread(logged) if unit == "epoch" else _unrolled(points, sawtooth)
-        if unit == "row" or (len(parts[-1].step) > 1 and step.min() == step.max()):
-            points, unit = parts[-1] if unit == "row" else points, "row"
-            step = np.arange(1.0, len(points.step) + 1)
-        points = points._replace(step=step)
-    step, order = points.step, order_of(points)
-    falls = np.flatnonzero(step[1:] < step[:-1]) + 1
-    latest = max(falls[-1] if len(falls) else 0, len(step) - len(parts[-1].step))
-    kept = np.append(step[:-1] < np.minimum.accumulate(step[::-1])[-2::-1], True)
+    if is_rising(points.step):
+        return Stitched(points, unit)
+    if unit == "row":
+        # Rows cannot say where a later file takes up an earlier one.
+        return Stitched(_by_row(parts[-1]), "row", has_logged_steps=False)
+    step = _spread(points.step) if unit == "epoch" else _end_to_end(points, steps_restart)
+    never_rises = len(parts[-1].step) > 1 and step.min() == step.max()
+    if never_rises:
+        return Stitched(_by_row(points), "row", has_logged_steps=False)
+    return Stitched(points._replace(step=step), unit, has_logged_steps=step is points.step)
+
+
+def stitch(parts: list[Points], unit: Unit, steps_restart: bool) -> Stitched:
+    """Join one series' points from successive files, and apply restarts."""
+    whole = _on_one_axis(parts, unit, steps_restart)
+    step = whole.points.step
+    lowest_later_step = np.minimum.accumulate(step[::-1])[-2::-1]
+    kept = np.append(step[:-1] < lowest_later_step, True)
+
+    last_file_start = len(step) - len(parts[-1].step)
+    latest = _falls_in(step).max(initial=last_file_start)
     restart = None
     if latest > 0:
-        dropped = int(latest - np.count_nonzero(kept[:latest]))
-        restart = Restart(float(step[latest]), np.nan if order is None else float(order[latest]), dropped)
-    return Resolved(points if kept.all() else points.take(kept), unit, restart, step is logged)
+        order = _order_of(whole.points)
+        restart = Restart(
+            step=float(step[latest]),
+            order=np.nan if order is None else float(order[latest]),
+            dropped=int(latest - np.count_nonzero(kept[:latest])),
+        )
+    return whole._replace(points=whole.points if kept.all() else whole.points.take(kept), restart=restart)
 
 
-class Splice:
-    """Remembers one series' resolved points, so that points which simply carry on cost only themselves."""
+class Stitcher:
+    """Remembers one series' stitched points, so that points which simply carry on cost only themselves."""
 
-    __slots__ = ("_counts", "_resolved", "_result", "_tracks")
+    __slots__ = ("_counts", "_parts", "_points", "_stitched")
 
     def __init__(self) -> None:
-        self._tracks: list[Track] = []
+        self._parts: list[RawSeries] = []
         self._counts: list[int] = []
-        self._result = Track()
-        self._resolved: Resolved | None = None
+        self._points = RawSeries()
+        self._stitched: Stitched | None = None
 
-    def update(self, tracks: list[Track], unit: Unit, sawtooth: bool) -> Resolved:
-        counts, known = [track.count for track in tracks], self._resolved
-        if known is not None and tracks == self._tracks and counts[:-1] == self._counts[:-1] and not sawtooth:
-            new = tracks[-1].points().take(slice(self._counts[-1], None))
-            if not len(new.step):
-                return known
-            if known.plain and unit == "step" and new.step[0] > known.points.step[-1] and is_rising(new.step):
-                self._result.append(new if len(tracks) == 1 else new._replace(row=None), True)
-                self._counts, self._resolved = counts, Resolved(self._result.points(), unit, known.restart)
-                return self._resolved
-        self._tracks, self._counts, self._result = tracks, counts, Track()
-        self._resolved = resolve([track.points() for track in tracks], unit, sawtooth)
-        self._result.append(self._resolved.points, True)
-        return self._resolved
+    def update(self, parts: list[RawSeries], unit: Unit, steps_restart: bool) -> Stitched:
+        counts = [part.count for part in parts]
+        only_the_last_grew = parts == self._parts and counts[:-1] == self._counts[:-1]
+        stitched = None
+        if self._stitched is not None and only_the_last_grew and not steps_restart:
+            stitched = self._extended(self._stitched, unit)
+        if stitched is None:
+            stitched = stitch([part.points() for part in parts], unit, steps_restart)
+            self._points = RawSeries()
+            self._points.append(stitched.points, rising=True)
+        self._parts = parts
+        self._counts = counts
+        self._stitched = stitched
+        return stitched
+
+    def _extended(self, known: Stitched, unit: Unit) -> Stitched | None:
+        """The known points and the last file's new ones, if those simply carry on."""
+        new = self._parts[-1].points().take(slice(self._counts[-1], None))
+        if not len(new.step):
+            return known
+        carries_on = new.step[0] > known.points.step[-1] and is_rising(new.step)
+        if not (carries_on and known.has_logged_steps and unit == "step"):
+            return None
+        if len(self._parts) > 1:
+            new = new._replace(row=None)
+        self._points.append(new, rising=True)
+        return known._replace(points=self._points.points())

@@ -1,4 +1,8 @@
-"""TensorBoard event files: `records` finds and checks records, `events` decodes one, `layouts` decodes many."""
+"""TensorBoard event files.
+
+`records` and `events` find, check and decode one record at a time, and are the reference. `scanning`, `layouts` and
+`batches` do the same for thousands at once with numpy. `event_file` chooses between the two ways.
+"""
 
 from aitkenwatch.logs.formats.tensorboard.event_file import EventFile
 

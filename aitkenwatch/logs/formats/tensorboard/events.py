@@ -5,9 +5,10 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from aitkenwatch.logs.config.settings import facts_in, facts_of
-from aitkenwatch.logs.formats.schema import message_class
-from aitkenwatch.logs.model.track import Facts
+from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.formats.protobuf import message_class
+from aitkenwatch.logs.model.facts import NO_FACTS, Facts
+from aitkenwatch.logs.model.log import Log
 
 Event = message_class(
     "Event",
@@ -32,9 +33,20 @@ _Hparams = message_class(
         "Setting": "2 double number, 3 bytes text",
     },
 )
-_BFLOAT16, _HALF = 14, 19
-_DTYPES = {1: ("<f", "floats"), 2: ("<d", "doubles"), 3: ("<i", "ints"), 9: ("<q", "longs")}
-_DTYPES |= {_BFLOAT16: ("<H", "halves"), _HALF: ("<H", "halves")}
+_HPARAMS_TAG = b"_hparams_/session_start_info"
+_CONFIG_TAGS = frozenset(tag.encode() for tag in frameworks.CONFIG_TAGS)
+
+_FLOAT, _DOUBLE, _INT32, _INT64, _BFLOAT16, _HALF = 1, 2, 3, 9, 14, 19
+_DTYPES = {
+    _FLOAT: ("<f", "floats"),
+    _DOUBLE: ("<d", "doubles"),
+    _INT32: ("<i", "ints"),
+    _INT64: ("<q", "longs"),
+    _BFLOAT16: ("<H", "halves"),
+    _HALF: ("<H", "halves"),
+}
+"""For each type of tensor, the packing of its raw content and the field that may hold its numbers instead."""
+_LOW_16_BITS = 0xFFFF
 
 
 def parse_event(payload: bytes) -> Any:
@@ -49,14 +61,17 @@ def _tensor_number(tensor: Any) -> float | None:
     if tensor.dtype not in _DTYPES or any(dimension.size != 1 for dimension in tensor.shape.dimensions):
         return None
     packing, field = _DTYPES[tensor.dtype]
-    content = tensor.content
-    numbers = struct.unpack(packing, content) if len(content) == struct.calcsize(packing) else getattr(tensor, field)
+    if len(tensor.content) == struct.calcsize(packing):
+        numbers = struct.unpack(packing, tensor.content)
+    else:
+        numbers = getattr(tensor, field)
     if len(numbers) != 1:
         return None
+    # Sixteen-bit floats are stored as integers. A bfloat16 is the high half of a float.
     if tensor.dtype == _HALF:
-        numbers = struct.unpack("<e", struct.pack("<H", numbers[0] & 0xFFFF))
+        numbers = struct.unpack("<e", struct.pack("<H", numbers[0] & _LOW_16_BITS))
     elif tensor.dtype == _BFLOAT16:
-        numbers = struct.unpack("<f", struct.pack("<HH", 0, numbers[0] & 0xFFFF))
+        numbers = struct.unpack("<f", struct.pack("<HH", 0, numbers[0] & _LOW_16_BITS))
     return float(numbers[0])
 
 
@@ -72,17 +87,33 @@ def scalars_in(event: Any) -> list[tuple[bytes, float]]:
     return scalars
 
 
-def facts_in_event(event: Any) -> Facts | None:
-    """The plan, from Hugging Face's arguments or the hparams plugin."""
+def _facts_in_hparams(content: bytes) -> Facts:
+    try:
+        entries = _Hparams.FromString(content).start.entries
+    except DecodeError:
+        return NO_FACTS
+    settings = {}
+    for entry in entries:
+        key = entry.key.decode(errors="replace").rpartition("/")[2]
+        settings[key] = entry.value.text.decode(errors="replace") or entry.value.number
+    return frameworks.facts_of(settings)
+
+
+def _facts_in(event: Any) -> Facts:
+    """From a config that is logged as text, or from the hparams plugin."""
     for value in event.summary.values:
-        tag = value.tag
-        if tag == b"args/text_summary" and value.tensor.strings:
-            return facts_in(value.tensor.strings[0].decode(errors="replace"))
-        if tag == b"_hparams_/session_start_info":
-            try:
-                entries = _Hparams.FromString(value.metadata.plugin.content).start.entries
-            except DecodeError:
-                return None
-            settings = {entry.key: entry.value.text.decode(errors="replace") or entry.value.number for entry in entries}
-            return facts_of({key.decode(errors="replace").rpartition("/")[2]: it for key, it in settings.items()})
-    return None
+        if value.tag in _CONFIG_TAGS and value.tensor.strings:
+            return frameworks.facts_in(value.tensor.strings[0].decode(errors="replace"))
+        if value.tag == _HPARAMS_TAG:
+            return _facts_in_hparams(value.metadata.plugin.content)
+    return NO_FACTS
+
+
+def take_event(event: Any, log: Log) -> list[tuple[bytes, float]]:
+    """Give the log any facts in an event, which may be None, and return its scalars."""
+    if event is None:
+        return []
+    scalars = scalars_in(event)
+    if not scalars:
+        log.facts = log.facts.overlaid(_facts_in(event))
+    return scalars

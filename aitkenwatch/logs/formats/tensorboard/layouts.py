@@ -1,85 +1,63 @@
 """Decodes thousands of events at once, by comparing them with layouts learnt from the protobuf library.
 
-After its time and step, an event's bytes are the same at every step but for its numbers. A record counts as
-decoded only if it equals a layout in every other byte, so no guess can give a wrong value.
+After its time and step, an event's bytes (its body) are the same at every step but for its numbers. A record counts
+as decoded only if it equals a layout in every other byte, so no guess can give a wrong value.
 """
 
+import math
 import struct
+from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aitkenwatch.logs.formats.tensorboard.events import parse_event, scalars_in
-from aitkenwatch.logs.formats.tensorboard.records import HEADER, items_at
-from aitkenwatch.logs.model.track import Floats, Indices
+from aitkenwatch.logs.formats.tensorboard.scanning import items_at
+from aitkenwatch.logs.model.points import Indices, Mask
 
 Words = NDArray[np.uint64]
-Slot = tuple[int, str]
-"""Where a number lies in a body, and its `struct` format."""
+"""Bodies of one length, one to a row, filled up to whole words with the bytes that follow them."""
+_WORD_BYTES = 8
 
 MAX_BODY = 4096
+"""Tuned: a longer body holds over a hundred scalars, which the library decodes as quickly."""
 MIN_ALIKE = 4
-"""With fewer bodies of one length than this, the library is quicker."""
-_MULTIPLIERS = np.cumprod(np.full(MAX_BODY // 8 + 1, 0x9E3779B97F4A7C15, np.uint64))
+"""Tuned: with fewer bodies of one length than this, the library is quicker."""
+_MOST_WITHOUT_SCALARS = 2
+_MOST_OF_OTHER_SHAPES = 20
+"""Tuned: learning is slow, so it stops after this many bodies that taught nothing."""
+_SHORTEST_BLOB = 141
+"""Derived: no shorter body has the three two-byte lengths that `_lone_blobs` looks for."""
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15
+"""The usual odd multiplier for a hash of 64 bits."""
+_MULTIPLIERS = np.cumprod(np.full(MAX_BODY // _WORD_BYTES + 1, _GOLDEN_RATIO, np.uint64))
 _PROBE = 1.2345678912345e-7
+"""Any number that no log is likely to hold."""
+_LARGEST_SINGLE = float(np.finfo(np.float32).max)
+_BYTES_BEFORE = {"<f": (b"\x15", b"\x04", b"\x2d"), "<d": (b"\x08", b"\x31")}
+"""For each packing, what may come just before a number: its field's key, or its size in a packed field."""
+
+# The protobuf keys of an event's summary, of a summary's value, and of a value's fields.
+_SUMMARY_KEY, _VALUE_KEY, _TAG_KEY = 0x2A, 0x0A, 0x0A
+_BLOB_KEYS = (0x22, 0x2A, 0x32)
+_LONG_OPENING_BYTES = 3
+"""A key and a length of two bytes."""
+_CONTINUES = 0x80
+"""Set in each byte of a varint but its last."""
 
 
-def _hashes(rows: Words) -> Words:
-    # Folding the high half down keeps tags that differ only in a word's last bytes apart.
-    return np.asarray((rows ^ (rows >> np.uint64(32))) @ _MULTIPLIERS[: rows.shape[1]], np.uint64)
+class Slot(NamedTuple):
+    """Where a number lies in a body."""
+
+    place: int
+    packing: str
 
 
-def _slots(body: bytes) -> tuple[tuple[Slot, ...], list[bytes]] | None:
-    """Where the scalars of a body lie, and their tags. A place is proven by writing a probe there and parsing."""
-    event = parse_event(body)
-    if event is None or event.HasField("step") or event.HasField("wall_time"):
-        return None
-    scalars = scalars_in(event)
-    tags, slots, start = [tag for tag, _ in scalars], [], 0
-    probed, expected = bytearray(body), []
-    for index, (tag, number) in enumerate(scalars):
-        start = max(body.find(tag, start), 0) + len(tag)
-        for packing, marks in (("<f", (b"\x15", b"\x04", b"\x2d")), ("<d", (b"\x08", b"\x31"))):
-            if packing == "<f" and 3.4e38 < abs(number) < np.inf:
-                continue
-            packed = struct.pack(packing, number)
-            if places := [place + 1 for mark in marks if (place := body.find(mark + packed, start)) >= 0]:
-                slots.append((min(places), packing))
-                struct.pack_into(packing, probed, min(places), _PROBE * (index + 1))
-                expected.append((tag, struct.unpack_from(packing, probed, min(places))[0]))
-                break
-    event = parse_event(bytes(probed))
-    proven = scalars and len(expected) == len(scalars) and event is not None and scalars_in(event) == expected
-    return (tuple(slots), tags) if proven else None
-
-
-@dataclass
-class Shape:
-    """The layouts of one length that keep their numbers in the same places, sorted by hash."""
-
+class _Layout(NamedTuple):
     slots: tuple[Slot, ...]
-    mask: Words
-    patterns: Words
-    hashes: Words = field(default_factory=lambda: np.empty(0, np.uint64))
-    tags: Indices = field(default_factory=lambda: np.empty(0, np.intp))
-
-    def learn(self, patterns: Words, tags: list[list[int]]) -> None:
-        patterns = np.concatenate((self.patterns, patterns))
-        hashes = _hashes(patterns)
-        order = hashes.argsort()
-        self.patterns, self.hashes = patterns[order], hashes[order]
-        self.tags = np.concatenate((self.tags.reshape(-1, len(self.slots)), tags))[order]
-
-    def match(self, bodies: Words) -> tuple[NDArray[np.bool_] | None, Indices | None]:
-        """Which bodies equal a layout (None: all), and which layout (None: the only one)."""
-        masked = bodies & self.mask
-        if len(self.hashes) == 1:
-            layout, masked = None, masked ^ self.patterns
-        else:
-            layout = np.minimum(self.hashes.searchsorted(_hashes(masked)), len(self.hashes) - 1)
-            masked ^= self.patterns.take(layout, axis=0)
-        return np.count_nonzero(masked, axis=1) == 0 if masked.any() else None, layout
+    tags: list[bytes]
 
 
 @dataclass
@@ -90,123 +68,209 @@ class Scalars:
     tags: list[Indices] = field(default_factory=list)
     values: list[NDArray[np.floating]] = field(default_factory=list)
 
-
-def times_and_steps(data: bytes, starts: Indices) -> tuple[Floats, Floats, Indices, NDArray[np.bool_]]:
-    """Each record's wall time and step, where its body begins, and whether it opens in the usual way."""
-    opening = items_at(data, "V18")[starts + HEADER].view([("", "u1"), ("", "<f8"), ("", "u1"), ("", "<u8")])
-    # Step 0 is not written at all.
-    word = opening["f3"] * (opening["f2"] == 0x10)
-    last_bit = ~word & np.uint64(0x8080808080808080)
-    last_bit &= -last_bit
-    word &= (last_bit - np.uint64(1)) & np.uint64(0x7F7F7F7F7F7F7F7F)
-    step, size = word & np.uint64(0x7F), 2 * (opening["f2"] == 0x10).view(np.uint8)
-    for place in range(1, (int(last_bit.max()).bit_length() + 7) // 8):
-        step |= (word >> np.uint64(place)) & np.uint64(0x7F << (7 * place))
-        size += (last_bit > np.uint64(1 << (8 * place))).view(np.uint8)
-    usual = (opening["f0"] == 0x09) & (last_bit != 0)
-    return opening["f1"].copy(), step.view(np.int64).astype(np.float64), starts + (HEADER + 9) + size, usual
+    def add(self, *, records: Indices, tags: Indices, values: NDArray[np.floating]) -> None:
+        self.records.append(records)
+        self.tags.append(tags)
+        self.values.append(values)
 
 
-def lone_blobs(data: bytes, begins: Indices, lengths: Indices) -> NDArray[np.bool_]:
+def _hashes(rows: Words) -> Words:
+    # Folding the high half down keeps tags that differ only in a word's last bytes apart.
+    folded = rows ^ (rows >> np.uint64(32))
+    return np.asarray(folded @ _MULTIPLIERS[: rows.shape[1]], np.uint64)
+
+
+def _slot_of(number: float, body: bytes, start: int) -> Slot | None:
+    for packing, marks in _BYTES_BEFORE.items():
+        if packing == "<f" and _LARGEST_SINGLE < abs(number) < math.inf:
+            continue
+        packed = struct.pack(packing, number)
+        places = [body.find(mark + packed, start) for mark in marks]
+        found = [place + 1 for place in places if place >= 0]
+        if found:
+            return Slot(min(found), packing)
+    return None
+
+
+def _layout_of(body: bytes) -> _Layout | None:
+    """Where the scalars of a body lie, and their tags. A place is proven by writing a probe there and parsing."""
+    event = parse_event(body)
+    if event is None or event.HasField("step") or event.HasField("wall_time"):
+        return None
+    probed = bytearray(body)
+    slots, expected = [], []
+    after_tag = 0
+    for count, (tag, number) in enumerate(scalars_in(event), start=1):
+        after_tag = max(body.find(tag, after_tag), 0) + len(tag)
+        slot = _slot_of(number, body, after_tag)
+        if slot is None:
+            return None
+        struct.pack_into(slot.packing, probed, slot.place, _PROBE * count)
+        (probe,) = struct.unpack_from(slot.packing, probed, slot.place)
+        slots.append(slot)
+        expected.append((tag, probe))
+    event = parse_event(bytes(probed))
+    if not slots or event is None or scalars_in(event) != expected:
+        return None
+    return _Layout(slots=tuple(slots), tags=[tag for tag, _ in expected])
+
+
+class _Shape:
+    """The layouts of one length that keep their numbers in the same places, sorted by hash."""
+
+    def __init__(self, slots: tuple[Slot, ...], length: int, width: int) -> None:
+        self.slots = slots
+        mask = np.zeros(width * _WORD_BYTES, np.uint8)
+        mask[:length] = 0xFF
+        for place, packing in slots:
+            mask[place : place + struct.calcsize(packing)] = 0
+        self.mask = mask.view(np.uint64)
+        """Keeps the bytes that are the same at every step."""
+        self._patterns: Words = np.empty((0, width), np.uint64)
+        self._hashes: Words = np.empty(0, np.uint64)
+        self._tags: Indices = np.empty((0, len(slots)), np.intp)
+
+    def learn(self, patterns: Words, tags: list[list[int]]) -> None:
+        patterns = np.concatenate((self._patterns, patterns))
+        hashes = _hashes(patterns)
+        order = hashes.argsort()
+        self._patterns = patterns[order]
+        self._hashes = hashes[order]
+        self._tags = np.concatenate((self._tags, tags))[order]
+
+    def decode(self, bodies: Words, records: Indices, out: Scalars) -> Indices:
+        """Decode the bodies that equal a layout, and return the places of the others."""
+        differences = bodies & self.mask
+        if len(self._hashes) == 1:
+            layouts = np.zeros(len(bodies), np.intp)
+            differences ^= self._patterns
+        else:
+            layouts = np.minimum(self._hashes.searchsorted(_hashes(differences)), len(self._hashes) - 1)
+            differences ^= self._patterns.take(layouts, axis=0)
+        others = np.empty(0, np.intp)
+        if differences.any():
+            matched = np.count_nonzero(differences, axis=1) == 0
+            others = np.flatnonzero(~matched)
+            bodies, records, layouts = bodies[matched], records[matched], layouts[matched]
+        if len(bodies):
+            for index, (place, packing) in enumerate(self.slots):
+                values = np.ndarray(len(bodies), dtype=packing, buffer=bodies, offset=place, strides=bodies.strides[:1])
+                out.add(records=records, tags=self._tags[:, index].take(layouts), values=values)
+        return others
+
+
+def _bytes_at(data: bytes, places: Indices, count: int) -> Indices:
+    """Row `n` has the byte that lies `n` after each place."""
+    return items_at(data, f"V{count}")[places].view(np.uint8).reshape(-1, count).T.astype(np.intp)
+
+
+def _lone_blobs(data: bytes, starts: Indices, lengths: Indices) -> Mask:
     """Which bodies are one tag and one image, histogram or sound clip that fills the rest, all under 16 KiB."""
+    ends = starts + lengths
 
-    def opens(places: Indices, keys: tuple[int, ...]) -> NDArray[np.bool_]:
+    def fills_the_rest(places: Indices, *keys: int) -> Mask:
         """Whether a field with one of these keys and a two-byte length starts there and runs to the body's end."""
-        key, low, high = items_at(data, "V3")[places].view(np.uint8).reshape(-1, 3).T.astype(np.intp)
-        return np.asarray(
-            (key[:, None] == keys).any(axis=1)
-            & (low > 127)
-            & (high < 128)
-            & (places + 3 + low - 128 + (high << 7) == begins + lengths)
-        )
+        key, low, high = _bytes_at(data, places, _LONG_OPENING_BYTES)
+        has_key = (key[:, None] == keys).any(axis=1)
+        has_long_length = (low >= _CONTINUES) & (high < _CONTINUES)
+        length = low - _CONTINUES + (high << 7)
+        return np.asarray(has_key & has_long_length & (places + _LONG_OPENING_BYTES + length == ends))
 
-    tag_key, tag_length = items_at(data, "V2")[begins + 6].view(np.uint8).reshape(-1, 2).T
-    after_tag = np.minimum(begins + 8 + tag_length, begins + lengths)
-    tagged = opens(begins, (0x2A,)) & opens(begins + 3, (0x0A,)) & (tag_key == 0x0A) & (tag_length < 128)
-    return np.asarray(tagged & opens(after_tag, (0x22, 0x2A, 0x32)))
+    value_starts = starts + _LONG_OPENING_BYTES
+    tag_starts = value_starts + _LONG_OPENING_BYTES
+    tag_key, tag_length = _bytes_at(data, tag_starts, 2)
+    after_tag = np.minimum(tag_starts + 2 + tag_length, ends)
+    is_one_value = fills_the_rest(starts, _SUMMARY_KEY) & fills_the_rest(value_starts, _VALUE_KEY)
+    has_short_tag = (tag_key == _TAG_KEY) & (tag_length < _CONTINUES)
+    return np.asarray(is_one_value & has_short_tag & fills_the_rest(after_tag, *_BLOB_KEYS))
 
 
 class Layouts:
-    """The layouts met so far. They are facts about bytes, so all files can share them."""
+    """The layouts met so far."""
 
     def __init__(self) -> None:
-        self.names: list[str] = []
-        self._numbers: dict[bytes, int] = {}
-        self._shapes: dict[int, dict[tuple[Slot, ...], Shape]] = {}
+        self.tags: list[str] = []
+        """By number."""
+        self._tag_numbers: dict[bytes, int] = {}
+        self._shapes_by_length: defaultdict[int, dict[tuple[Slot, ...], _Shape]] = defaultdict(dict)
 
     def number_of(self, tag: bytes) -> int:
-        if tag not in self._numbers:
-            self._numbers[tag] = len(self.names)
-            self.names.append(tag.decode(errors="replace"))
-        return self._numbers[tag]
+        if tag not in self._tag_numbers:
+            self._tag_numbers[tag] = len(self.tags)
+            self.tags.append(tag.decode(errors="replace"))
+        return self._tag_numbers[tag]
 
-    def _learn(self, bodies: Words, length: int) -> Shape | None:
-        """Learn the first body's layout, and that of every other body that keeps its numbers in the same places."""
-        first = _slots(bodies[0].tobytes()[:length])
-        if first is None:
-            return None
-        slots, shapes = first[0], self._shapes.setdefault(length, {})
-        if slots not in shapes:
-            mask = (np.arange(bodies.shape[1] * 8) < length) * np.uint8(0xFF)
-            for place, packing in slots:
-                mask[place : place + struct.calcsize(packing)] = 0
-            shapes[slots] = Shape(slots, mask.view(np.uint64), np.empty((0, bodies.shape[1]), np.uint64))
-        masked = bodies & shapes[slots].mask
-        learnt, tags, strangers = [], [], 0
-        for index in np.sort(np.unique(_hashes(masked), return_index=True)[1]).tolist():
-            found = _slots(bodies[index].tobytes()[:length]) if index else first
-            if found and found[0] == slots:
-                learnt.append(index)
-                tags.append([self.number_of(tag) for tag in found[1]])
-            elif (strangers := strangers + 1) > 20:
-                break
-        shapes[slots].learn(masked[learnt], tags)
-        return shapes[slots]
-
-    def _decode_alike(self, bodies: Words, records: Indices, length: int, out: Scalars) -> Indices:
-        known = list(self._shapes.get(length, {}).values())
-        left = []
-        while len(records):
-            learning = not known
-            shape = self._learn(bodies, length) if learning else known.pop()
-            if shape is None:
-                left.append(records[:1])
-                bodies, records = bodies[1:], records[1:]
-                if len(left) > 2:
-                    break
-                continue
-            matched, layout = shape.match(bodies)
-            if learning and matched is not None and not matched[0]:
-                # Its hash collides with another layout's, so learning it again would not help.
-                break
-            hits, hit_records = (bodies, records) if matched is None else (bodies[matched], records[matched])
-            layout = layout if layout is None or matched is None else layout[matched]
-            for index, (place, packing) in enumerate(shape.slots if len(hits) else ()):
-                out.records.append(hit_records)
-                out.tags.append(
-                    np.full(len(hits), shape.tags[0, index]) if layout is None else shape.tags[layout, index]
-                )
-                out.values.append(np.ndarray(len(hits), packing, hits, place, hits.strides[:1]))
-            bodies, records = (bodies[:0], records[:0]) if matched is None else (bodies[~matched], records[~matched])
-        return np.concatenate([*left, records])
-
-    def decode(self, data: bytes, begins: Indices, lengths: Indices, out: Scalars) -> Indices:
+    def decode(self, data: bytes, starts: Indices, lengths: Indices, out: Scalars) -> Indices:
         """Decode the bodies that match a layout, and return the others' indices. A length of 0 matches none.
 
-        `data` must go on for 8 bytes past the last body.
+        `data` must go on for a word past the last body.
         """
-        keys = np.where((lengths > 0) & (lengths < MAX_BODY), lengths, 0).astype(np.uint16)
-        if len(long := np.flatnonzero(lengths > 140)):
-            keys[long[lone_blobs(data, begins[long], lengths[long])]] = MAX_BODY
-        order, counts = keys.argsort(kind="stable"), np.bincount(keys)
+        # Bodies are sorted by length. Two lengths that no layout has stand for those that are not to be matched.
+        for_the_library, without_scalars = 0, MAX_BODY
+        keys = np.where((lengths > 0) & (lengths < MAX_BODY), lengths, for_the_library).astype(np.uint16)
+        long = np.flatnonzero(lengths >= _SHORTEST_BLOB)
+        if len(long):
+            keys[long[_lone_blobs(data, starts[long], lengths[long])]] = without_scalars
+        order = keys.argsort(kind="stable")
+        counts = np.bincount(keys)
         present = np.flatnonzero(counts)
-        left, start = [order[:0]], 0
+
+        unmatched = [np.empty(0, np.intp)]
+        first = 0
         for length, count in zip(present.tolist(), counts[present].tolist(), strict=True):
-            records, start = order[start : start + count], start + count
-            if length == MAX_BODY:
+            records = order[first : first + count]
+            first += count
+            if length == without_scalars:
                 continue
-            if length and count >= MIN_ALIKE:
-                bodies = items_at(data, f"V{(length + 7) // 8 * 8}")[begins[records]].view(np.uint64)
-                records = self._decode_alike(bodies.reshape(count, -1), records, length, out)
-            left.append(records)
-        return np.sort(np.concatenate(left))
+            if length != for_the_library and count >= MIN_ALIKE:
+                width = math.ceil(length / _WORD_BYTES)
+                bodies = items_at(data, f"V{width * _WORD_BYTES}")[starts[records]].view(np.uint64)
+                records = self._decode_alike(bodies.reshape(count, width), records, length, out)
+            unmatched.append(records)
+        return np.sort(np.concatenate(unmatched))
+
+    def _decode_alike(self, bodies: Words, records: Indices, length: int, out: Scalars) -> Indices:
+        """Try the known shapes of this length, then learn from what is left. Returns the records not decoded."""
+        for known in reversed(self._shapes_by_length[length].values()):
+            others = known.decode(bodies, records, out)
+            bodies, records = bodies[others], records[others]
+            if not len(records):
+                return records
+        unlearnt: list[Indices] = []
+        while len(records) and len(unlearnt) <= _MOST_WITHOUT_SCALARS:
+            shape = self._learn(bodies, length)
+            if shape is None:
+                unlearnt.append(records[:1])
+                bodies, records = bodies[1:], records[1:]
+                continue
+            others = shape.decode(bodies, records, out)
+            bodies, records = bodies[others], records[others]
+            if len(others) and others[0] == 0:
+                # The first body's hash collides with another layout's, so learning it again would not help.
+                break
+        return np.concatenate([*unlearnt, records])
+
+    def _learn(self, bodies: Words, length: int) -> _Shape | None:
+        """Learn the first body's layout, and that of every other body that keeps its numbers in the same places."""
+        first = _layout_of(bodies[0].tobytes()[:length])
+        if first is None:
+            return None
+        shapes = self._shapes_by_length[length]
+        if first.slots not in shapes:
+            shapes[first.slots] = _Shape(first.slots, length, width=bodies.shape[1])
+        shape = shapes[first.slots]
+        patterns = bodies & shape.mask
+        _, distinct = np.unique(_hashes(patterns), return_index=True)
+        learnt, tags = [], []
+        of_other_shapes = 0
+        for index in np.sort(distinct).tolist():
+            layout = _layout_of(bodies[index].tobytes()[:length]) if index else first
+            if layout and layout.slots == first.slots:
+                learnt.append(index)
+                tags.append([self.number_of(tag) for tag in layout.tags])
+            else:
+                of_other_shapes += 1
+                if of_other_shapes > _MOST_OF_OTHER_SHAPES:
+                    break
+        shape.learn(patterns[learnt], tags)
+        return shape

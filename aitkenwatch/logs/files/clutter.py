@@ -1,0 +1,118 @@
+"""What is passed over in a folder: hidden files, environments, data sets, and frameworks' copies of their logs."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+
+from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.formats import Format, format_of
+from aitkenwatch.logs.frameworks.framework import Listing
+
+CROWD = 200
+"""Tuned: in a folder with more text files than this, only those named like logs are read."""
+BARREN_SIBLINGS = 12
+"""Tuned: after this many folders of nothing but media, and none with logs, the rest beside them are a data set."""
+_MEDIA_SAMPLE = 20
+"""Tuned: a folder holds nothing but media if it has more entries than this, and this many are all media."""
+
+_CONFIG_NAMES = {"args", "config", "params", "train_config", *frameworks.CONFIG_NAMES}
+_CONFIG_FILE = re.compile(rf"(?i)({'|'.join(sorted(_CONFIG_NAMES))}|.*\.plan)\.(ya?ml|json|toml|py)")
+_NEVER_LOGS = frozenset(("node_modules", "site-packages", "dist-packages", "__pycache__"))
+_DATA_FOLDERS = frozenset(("images", "labels", "artifacts"))
+"""Directly under a root, these may be the names of runs."""
+_ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))
+_LOG_WORDS = re.compile(r"(?i)log|train|result|loss|progress|metric|hist|out|err|summary|curve")
+_RUN_WORDS = re.compile(r"(?i)log|run|exp|version|tensorboard|wandb|^tb|checkpoint|output|result")
+_MEDIA = re.compile(r"(?i).*\.(jpe?g|png|bmp|webp|tiff?|wav|flac|mp[34]|np[yz]|xml|txt|json)")
+
+
+@dataclass(slots=True)
+class Entries:
+    """What is left of a folder without its clutter, by name."""
+
+    logs: dict[str, Format] = field(default_factory=dict)
+    configs: list[str] = field(default_factory=list)
+    folders: dict[str, bool] = field(default_factory=dict)
+    """With whether each is a symbolic link."""
+    has_broken_link: bool = False
+    is_environment: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.logs or self.configs or self.folders)
+
+
+def is_config(name: str) -> bool:
+    return _CONFIG_FILE.fullmatch(name) is not None
+
+
+def is_named_like_a_run(name: str) -> bool:
+    return _RUN_WORDS.search(name) is not None
+
+
+def is_all_media(listed: list[os.DirEntry[str]]) -> bool:
+    return len(listed) > _MEDIA_SAMPLE and all(_MEDIA.fullmatch(entry.name) for entry in listed[:_MEDIA_SAMPLE])
+
+
+def _is_excluded(entry: os.DirEntry[str], root: str, globs: tuple[str, ...]) -> bool:
+    names = (entry.name, os.path.relpath(entry.path, root))
+    return any(fnmatch(name, glob.rstrip("/")) for glob in globs for name in names)
+
+
+def _is_needless_link(entry: os.DirEntry[str], root: str) -> bool:
+    """Whether a link leads up out of the root, or to a log file that is found under its own name."""
+    if not entry.is_symlink():
+        return False
+    target = os.path.realpath(entry.path)
+    home = os.path.join(os.path.realpath(root), "")
+    if os.path.isdir(target):
+        return home.startswith(os.path.join(target, ""))
+    if not target.startswith(home):
+        return False
+    is_hidden = "/." in "/" + target.removeprefix(home)
+    return not is_hidden and format_of(*os.path.split(target)) is not None
+
+
+def _add(entry: os.DirEntry[str], entries: Entries, folder: str, root: str) -> None:
+    name = entry.name
+    if entry.is_symlink() and not os.path.exists(entry.path):
+        entries.has_broken_link = True
+    elif entry.is_dir():
+        is_data = name in _DATA_FOLDERS and folder != root
+        if not (is_data or name in _NEVER_LOGS or _is_needless_link(entry, root)):
+            entries.folders[name] = entry.is_symlink()
+    elif file_format := format_of(folder, name):
+        if entry.is_file() and not _is_needless_link(entry, root):
+            entries.logs[name] = file_format
+    elif is_config(name):
+        entries.configs.append(name)
+
+
+def _thin_out(entries: Entries, folder_name: str) -> None:
+    listing = Listing(files=list(entries.logs), folders=list(entries.folders))
+    kept = frameworks.worth_reading(folder_name, listing)
+    if kept is not None:
+        entries.logs = {name: entries.logs[name] for name in kept.files}
+        entries.folders = {name: entries.folders[name] for name in kept.folders}
+        return
+    text_files = [name for name in entries.logs if name.endswith(".txt")]
+    if len(text_files) > CROWD:
+        for name in text_files:
+            if not _LOG_WORDS.search(name):
+                del entries.logs[name]
+
+
+def sort_entries(listed: list[os.DirEntry[str]], *, folder: str, root: str, exclude: tuple[str, ...]) -> Entries:
+    entries = Entries()
+    for entry in listed:
+        if entry.name in _ENVIRONMENT_MARKS and folder != root:
+            return Entries(is_environment=True)
+        if entry.name.startswith(".") or (exclude and _is_excluded(entry, root, exclude)):
+            continue
+        try:
+            _add(entry, entries, folder, root)
+        except OSError:
+            continue
+    entries.configs.sort()
+    _thin_out(entries, os.path.basename(folder))
+    return entries

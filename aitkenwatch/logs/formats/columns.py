@@ -1,0 +1,137 @@
+"""From columns of named numbers, whatever text they came from, to series on a step axis."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from aitkenwatch.logs.formats.cells import number_in, seconds_in
+from aitkenwatch.logs.model.limits import MAX_STEP
+from aitkenwatch.logs.model.log import Log, printable
+from aitkenwatch.logs.model.names import Axis, axis_of, counts, words
+from aitkenwatch.logs.model.points import Floats, Indices, Points, Unit
+
+_LATEST_SECOND = 1e11
+"""Derived: a time past this, the year 5138, counts milliseconds or something finer."""
+_FINER_UNITS_FROM = _LATEST_SECOND * np.array([1, 1e3, 1e6])
+"""Where milliseconds, microseconds and nanoseconds begin."""
+_PLANNED_STEPS = (("total", "steps"), ("max", "steps"))
+_PLANNED_EPOCHS = (("total", "epochs"), ("max", "epochs"))
+CHOSEN_STEP = Axis("step", rank=-1)
+FALLBACK_STEP = Axis("step", rank=99)
+"""These rank before and after every name that a step may have."""
+_COUNTED_UNITS: tuple[Unit, ...] = ("step", "epoch")
+
+
+class Column(NamedTuple):
+    """The numbers under one name, and the rows of the batch that they are in."""
+
+    rows: Indices
+    values: Floats
+
+    def in_row_order(self) -> "Column":
+        order = self.rows.argsort(kind="stable")
+        return Column(self.rows[order], self.values[order])
+
+
+Columns = dict[str, Column]
+
+
+def column_of(name: str, rows: Indices, cells: Sequence[Any]) -> Column:
+    """The cells that hold numbers, or times if that is what the name says."""
+    if set(map(type, cells)) <= {str, float, int}:
+        try:
+            return Column(rows, np.fromiter(map(float, cells), np.float64, len(cells)))
+        except (ValueError, OverflowError):
+            pass
+    convert = seconds_in if counts(name) == "wall" else number_in
+    # Text columns repeat themselves, and failing to convert a cell is slow.
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    converted = {text: convert(text) for text in texts}
+    numbers = [converted[cell] if isinstance(cell, str) else convert(cell) for cell in cells]
+    present = np.array([number is not None for number in numbers], dtype=bool)
+    return Column(rows[present], np.array([number for number in numbers if number is not None], dtype=np.float64))
+
+
+def plan_in(values: Floats) -> float | None:
+    return float(values[-1]) if 0 < values[-1] < MAX_STEP else None
+
+
+def _axis(name: str, columns: Columns, step_name: str | None) -> Axis | None:
+    """What a column counts. `step_name` is the column that the user chose as the axis."""
+    axis = axis_of(name)
+    # The papers' logs count stages, beside a column named `error`.
+    if name.lower() == "stage" and "error" in map(str.lower, columns):
+        axis = FALLBACK_STEP
+    if step_name is None:
+        return axis
+    chosen = step_name.casefold()
+    if name.casefold() == chosen:
+        return axis if counts(name) == "epoch" else CHOSEN_STEP
+    is_overruled = axis is not None and axis.what == "step" and chosen in map(str.casefold, columns)
+    return None if is_overruled else axis
+
+
+def _axis_values(columns: Columns, axes: dict[str, Axis], row_count: int) -> dict[str, Floats]:
+    """Each row's step, epoch and time, from the best column that it has for each; NaN where it has none."""
+    by_sort: dict[str, Floats] = {}
+    worst_first = sorted(axes, key=lambda name: -axes[name].rank)
+    for name in worst_first:
+        sort = axes[name].what
+        rows, values = columns[name]
+        usable = np.abs(values) < MAX_STEP
+        if not usable.all():
+            rows, values = rows[usable], values[usable]
+        if sort == "wall" and values.max(initial=0) > _LATEST_SECOND:
+            values = values / 1000.0 ** _FINER_UNITS_FROM.searchsorted(values)
+        if sort not in by_sort:
+            by_sort[sort] = np.full(row_count, np.nan)
+        by_sort[sort][rows] = values
+    return by_sort
+
+
+def _add_series(log: Log, name: str, column: Column, axes: dict[str, Floats], first_row: int) -> None:
+    """Give each value its row's step, else its row's epoch, else its place in its own series."""
+    rows = column.rows
+    # The step is filled in below.
+    unplaced = Points(
+        step=column.values,
+        value=column.values,
+        wall=axes["wall"][rows] if "wall" in axes else None,
+        row=np.add(rows, first_row, dtype=np.float64),
+        epoch=axes["epoch"][rows] if "epoch" in axes else None,
+    )
+    for unit in _COUNTED_UNITS:
+        if unit not in axes:
+            continue
+        step = axes[unit][rows]
+        known = ~np.isnan(step)
+        if known.all():
+            log.add(name, unit, unplaced._replace(step=step))
+            return
+        if known.any():
+            log.add(name, unit, unplaced._replace(step=step).take(known))
+            unplaced = unplaced.take(~known)
+            rows = rows[~known]
+    earlier = log.series.get((printable(name), "row"))
+    first = earlier.count + 1.0 if earlier else 1.0
+    log.add(name, "row", unplaced._replace(step=np.arange(first, first + len(rows))))
+
+
+def add_columns(log: Log, columns: Columns, *, first_row: int, row_count: int, step_name: str | None) -> None:
+    """Add a batch of rows, the first of which is at `first_row` in its file."""
+    axes = {}
+    for name in columns:
+        if axis := _axis(name, columns, step_name):
+            axes[name] = axis
+    axis_values = _axis_values(columns, axes, row_count)
+    for name, column in columns.items():
+        if name in axes or not name:
+            continue
+        if words(name) in _PLANNED_STEPS:
+            log.facts = replace(log.facts, steps=plan_in(column.values))
+        elif words(name) in _PLANNED_EPOCHS:
+            log.facts = replace(log.facts, epochs=plan_in(column.values))
+        else:
+            _add_series(log, name, column, axis_values, first_row)

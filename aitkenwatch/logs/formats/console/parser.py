@@ -1,0 +1,199 @@
+"""From the lines of a console log to series and facts."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.formats.cells import unlocalised
+from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of, plan_in
+from aitkenwatch.logs.formats.console.templates import LONGEST_LINE, AlikeLines, rows_by_shape
+from aitkenwatch.logs.formats.lines import LineParser
+from aitkenwatch.logs.formats.rows import Rows
+from aitkenwatch.logs.model.facts import NO_FACTS
+from aitkenwatch.logs.model.limits import MAX_STEP
+from aitkenwatch.logs.model.log import Log
+from aitkenwatch.logs.model.names import counts, is_curve, role_of
+from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.points import Floats
+from aitkenwatch.logs.model.problems import Problem, ProblemKind
+
+_DECORATION = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]|[\u2580-\u259f]++ *+")
+"""Terminal codes, and the blocks that draw a progress bar."""
+_BAR_MARK = "%|"
+_UNSTARTED_BAR = re.compile(r"\| *+0/")
+_TOTAL_STEPS = re.compile(r"(?i)total (?:optimization )?steps\W{1,20}+(?=\d)")
+_PREAMBLE_CHARACTERS = 200_000
+"""Tuned: a printed config comes within this much of the start."""
+
+
+def _clean_text(block: bytes) -> str:
+    """Plain text, with each redraw of a progress bar on a line of its own."""
+    text = block.decode(errors="replace")
+    if "\x1b" in text or not text.isascii():
+        text = _DECORATION.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
+    text = text.replace("\r", "\n").replace("\b", "\n")
+    # A dict may be printed straight after a bar that has not ended its line.
+    return text.replace("]{'", "]\n{'")
+
+
+def _groups_of(pattern: re.Pattern[str]) -> dict[str, int]:
+    if pattern.groupindex:
+        return dict(pattern.groupindex)
+    if pattern.groups >= 2:
+        return {"step": 1, "loss": 2}
+    return {"loss": 1} if pattern.groups else {}
+
+
+def _read_by_pattern(lines: list[str], pattern: re.Pattern[str]) -> Columns:
+    matches = {}
+    for row, line in enumerate(lines):
+        if match := pattern.search(line[:LONGEST_LINE]):
+            matches[row] = match
+    rows = Rows()
+    indices = np.array(list(matches), dtype=np.intp)
+    for name, group in _groups_of(pattern).items():
+        is_count = counts(name) == "step"
+        cells = [match[group] or "" for match in matches.values()]
+        cells = [unlocalised(cell, is_count=is_count) if "," in cell else cell for cell in cells]
+        rows.put(name, column_of(name, indices, cells))
+    return rows.columns()
+
+
+def _carried_down(column: Column | None, row_count: int, before: float) -> Floats:
+    """Each row's own value, else the latest one above it, which may be from before this block."""
+    if column is None:
+        return np.full(row_count, before)
+    values = np.concatenate(([before], column.values))
+    return values[column.rows.searchsorted(np.arange(row_count), side="right")]
+
+
+def _stated_steps(columns: Columns, row_count: int) -> Column:
+    """The steps that lines state. One that states only an epoch ends the step before it, and so counts as NaN."""
+    step = np.full(row_count, np.nan)
+    is_stated = np.zeros(row_count, dtype=bool)
+    if "epoch" in columns:
+        is_stated[columns["epoch"].rows] = True
+    if "step" in columns:
+        rows, values = columns["step"]
+        usable = np.abs(values) < MAX_STEP
+        step[rows[usable]] = values[usable]
+        is_stated[rows[usable]] = True
+    return Column(np.flatnonzero(is_stated), step[is_stated])
+
+
+def _first_progress_row(columns: Columns, row_count: int) -> int | None:
+    """The first row that has a loss or a score, and a step or an epoch."""
+    is_counted = np.zeros(row_count, dtype=bool)
+    for axis in columns.keys() & {"step", "epoch"}:
+        rows, values = columns[axis]
+        is_counted[rows[~np.isnan(values)]] = True
+    counted = [column.rows[is_counted[column.rows]] for name, column in columns.items() if is_curve(name)]
+    return min((int(rows[0]) for rows in counted if len(rows)), default=None)
+
+
+def _stays_on_bar(name: str) -> bool:
+    """Whether a value is worked out once an epoch, and shown again at each redraw."""
+    return role_of(name) == "validation" or (is_curve(name) and frameworks.is_epoch_mean(name))
+
+
+def _drop_settings(log: Log) -> None:
+    """A value that was printed once, before any step, was a setting."""
+    for (name, unit), series in list(log.series.items()):
+        if unit == "row" and series.count == 1:
+            del log.series[name, unit]
+
+
+class Console(LineParser):
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        super().__init__(path, options)
+        self._habits = frameworks.ConsoleHabits()
+        self._step = np.nan
+        self._epoch = np.nan
+        self._last_on_bar: dict[str, float] = {}
+        self._is_training = False
+        self._preamble = ""
+        """What was printed before training began."""
+        self._preamble_facts = NO_FACTS
+        self._progress_facts: dict[str, Any] = {}
+        """What the lines of progress say, such as `step 10/500`, by the fields of `Facts`."""
+
+    def why_empty(self) -> Problem | None:
+        return Problem(ProblemKind.NO_MATCHING_LINE if self.options.pattern else ProblemKind.NO_KNOWN_LINE)
+
+    def parse(self, block: bytes, log: Log) -> None:
+        pattern = self.options.pattern
+        text = _clean_text(block)
+        finished = self._habits.finished(text)
+        if finished is not None:
+            self._progress_facts["finished"] = finished
+        if pattern is None:
+            text = self._habits.plain(text)
+        lines = text.split("\n")[:-1]
+        columns = _read_by_pattern(lines, pattern) if pattern else self._read_lines(lines, text)
+        if not self._is_training:
+            self._read_preamble(lines, columns)
+        self._take_totals(columns)
+        add_columns(log, columns, first_row=self.rows_read, row_count=len(lines), step_name=self.options.step)
+        self.rows_read += len(lines)
+        log.facts = replace(self._preamble_facts, **self._progress_facts)
+        if self._is_training and pattern is None:
+            _drop_settings(log)
+
+    def _read_lines(self, lines: list[str], text: str) -> Columns:
+        printed, on_bars = AlikeLines(lines), AlikeLines(lines)
+        for shape, rows in rows_by_shape(text).items():
+            if _BAR_MARK in shape:
+                # A bar that has just been reset still shows the epoch and the values of the one before.
+                on_bars.read([row for row in rows if not _UNSTARTED_BAR.search(lines[row])])
+            else:
+                printed.read(rows)
+        batch = printed.as_rows()
+        for name, column in on_bars.as_rows().columns().items():
+            batch.put(name, self._changes_on_bar(name, column) if _stays_on_bar(name) else column)
+        columns = batch.columns()
+        return columns | self._axes_of_every_line(columns, len(lines))
+
+    def _changes_on_bar(self, name: str, column: Column) -> Column:
+        before = np.concatenate(([self._last_on_bar.get(name, -np.inf)], column.values[:-1]))
+        self._last_on_bar[name] = float(column.values[-1])
+        stays_nan = np.isnan(column.values) & np.isnan(before)
+        changed = (column.values != before) & ~stays_nan
+        return Column(column.rows[changed], column.values[changed])
+
+    def _axes_of_every_line(self, columns: Columns, row_count: int) -> Columns:
+        """A line with no epoch is in the latest one named. A line with no step either is at the latest step."""
+        step = _carried_down(_stated_steps(columns, row_count), row_count, before=self._step)
+        epoch = _carried_down(columns.get("epoch"), row_count, before=self._epoch)
+        if row_count:
+            self._step = float(step[-1])
+            self._epoch = float(epoch[-1])
+        every_row = np.arange(row_count)
+        axes = {"step": step, "epoch": epoch}
+        return {name: Column(every_row, values) for name, values in axes.items() if not np.isnan(values).all()}
+
+    def _read_preamble(self, lines: list[str], columns: Columns) -> None:
+        """Settings count only above the first line of progress."""
+        first_progress = _first_progress_row(columns, len(lines))
+        self._is_training = first_progress is not None
+        if len(self._preamble) < _PREAMBLE_CHARACTERS:
+            text = "".join(f"{line}\n" for line in lines[:first_progress] if line)
+            self._preamble = (self._preamble + text)[:_PREAMBLE_CHARACTERS]
+            self._preamble_facts = frameworks.facts_in(_TOTAL_STEPS.sub("total_steps: ", self._preamble))
+
+    def _take_totals(self, columns: Columns) -> None:
+        """Take the totals out of the columns, as the plan."""
+        epochs = columns.pop("total epochs", None)
+        if epochs:
+            self._progress_facts["epochs"] = plan_in(epochs.values)
+        steps = columns.pop("total steps", None)
+        if steps is None:
+            return
+        totals = steps.values
+        if "epoch" in columns and not self.options.pattern:
+            # Within an epoch, `of 391` is the length of that epoch and not the plan.
+            totals = totals[np.isnan(columns["epoch"].values[steps.rows])]
+        if len(totals):
+            self._progress_facts["steps"] = plan_in(totals)

@@ -1,0 +1,98 @@
+"""Reads many lines quickly: those that are equal but for their digits are interpreted once, then read by a template."""
+
+import re
+import string
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from aitkenwatch.logs.formats.columns import column_of
+from aitkenwatch.logs.formats.console.line import Field, fields_in
+from aitkenwatch.logs.formats.rows import Rows
+from aitkenwatch.logs.model.names import may_name_a_metric
+
+LONGEST_LINE = 4000
+"""Tuned: lines with more characters than this, not counting digits, are dumps of configs or tensors."""
+_LONGEST_WITH_DIGITS = 2 * LONGEST_LINE
+_FEWEST_FOR_A_TEMPLATE = 6
+"""Tuned: for fewer alike lines than this, compiling a template costs more than it saves."""
+_MOST_TEMPLATES = 20
+"""Tuned: each is tried on all the alike lines that are left, which could otherwise take quadratic time."""
+_WITHOUT_DIGITS = str.maketrans("", "", string.digits)
+_DIGITS_AS_ZEROS = bytes.maketrans(string.digits.encode(), b"0" * len(string.digits))
+_DIGITS = re.compile(r"\d+")
+_DIGITS_OUTSIDE_NAMES = re.compile(r"(?<![\w@])\d+")
+
+
+def rows_by_shape(text: str) -> dict[str, list[int]]:
+    """The numbers of the lines that may hold a metric, under each line's text without its digits."""
+    alike = defaultdict(list)
+    for row, shape in enumerate(text.translate(_WITHOUT_DIGITS).split("\n")):
+        alike[shape].append(row)
+    return {shape: rows for shape, rows in alike.items() if len(shape) <= LONGEST_LINE and may_name_a_metric(shape)}
+
+
+def _any_digits(text: str, digits: re.Pattern[str] = _DIGITS) -> str:
+    return digits.sub(r"\\d+", re.escape(text))
+
+
+def _template_of(line: str, fields: list[Field]) -> re.Pattern[str]:
+    """A pattern for the lines that differ from this one only in their numbers, with a group for each field."""
+    parts = []
+    previous = 0
+    for field in fields:
+        parts.append(_any_digits(line[previous : field.start], _DIGITS_OUTSIDE_NAMES))
+        parts.append(f"({_any_digits(line[field.start : field.end])})")
+        previous = field.end
+    parts.append(_any_digits(line[previous:]))
+    return re.compile("".join(parts))
+
+
+class AlikeLines:
+    """Gathers the numbers in some of a block's lines."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        # Both are keyed by the names of a line's fields.
+        self._rows: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
+        self._cells: defaultdict[tuple[str, ...], list[Sequence[str]]] = defaultdict(list)
+
+    def read(self, rows: list[int]) -> None:
+        """Read lines of one shape. The list is used up."""
+        templates = 0
+        without_fields = set()
+        while rows:
+            row = rows.pop()
+            line = self._lines[row]
+            outline = line.encode().translate(_DIGITS_AS_ZEROS)
+            if outline in without_fields or len(line) > _LONGEST_WITH_DIGITS:
+                continue
+            fields = fields_in(line)
+            if not fields:
+                without_fields.add(outline)
+                continue
+            names = tuple(field.name for field in fields)
+            self._rows[names].append(row)
+            self._cells[names].append([line[field.start : field.end] for field in fields])
+            if len(rows) >= _FEWEST_FOR_A_TEMPLATE and templates < _MOST_TEMPLATES:
+                templates += 1
+                rows = self._read_by_template(_template_of(line, fields), names, rows)
+
+    def _read_by_template(self, template: re.Pattern[str], names: tuple[str, ...], rows: list[int]) -> list[int]:
+        """Returns the rows that do not match."""
+        lines = self._lines
+        matches = list(map(template.fullmatch, [lines[row] for row in rows]))
+        self._rows[names] += [row for row, match in zip(rows, matches, strict=True) if match]
+        self._cells[names] += [match.groups() for match in matches if match]
+        return [row for row, match in zip(rows, matches, strict=True) if not match]
+
+    def as_rows(self) -> Rows:
+        rows = Rows()
+        for names, cells in self._cells.items():
+            indices = np.array(self._rows[names])
+            for place, name in enumerate(names):
+                # One replacement over the whole column is quicker than one for each cell.
+                numbers = "\n".join([row[place] for row in cells]).replace(",", "").split("\n")
+                rows.put(name, column_of(name, indices, numbers).in_row_order())
+        return rows

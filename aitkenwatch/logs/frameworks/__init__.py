@@ -1,0 +1,119 @@
+"""Each framework's habits, in a module of its own. To add one, subclass `Framework` and list it in `FRAMEWORKS`.
+
+The rest of the package names no framework: it calls the functions here, which put a question to all of them.
+`Framework` says what each question means.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import ParamSpec, TypeVar
+
+from aitkenwatch.logs.config.settings import Settings, usual_facts
+from aitkenwatch.logs.frameworks.catboost import CatBoost
+from aitkenwatch.logs.frameworks.framework import Framework
+from aitkenwatch.logs.frameworks.hugging_face import HuggingFace
+from aitkenwatch.logs.frameworks.hydra import Hydra
+from aitkenwatch.logs.frameworks.keras import Keras
+from aitkenwatch.logs.frameworks.lightning import Lightning
+from aitkenwatch.logs.frameworks.llm_c import LlmC
+from aitkenwatch.logs.frameworks.mlflow import Mlflow
+from aitkenwatch.logs.frameworks.mmengine import Mmengine
+from aitkenwatch.logs.frameworks.pytorch import PyTorch
+from aitkenwatch.logs.frameworks.timm import Timm
+from aitkenwatch.logs.frameworks.ultralytics import Ultralytics
+from aitkenwatch.logs.frameworks.wandb import Wandb
+from aitkenwatch.logs.model.facts import Facts
+
+FRAMEWORKS: tuple[Framework, ...] = (
+    Wandb(),
+    HuggingFace(),
+    Mmengine(),
+    Mlflow(),
+    CatBoost(),
+    Hydra(),
+    Keras(),
+    Lightning(),
+    LlmC(),
+    PyTorch(),
+    Timm(),
+    Ultralytics(),
+)
+"""Where two answer one question, the first counts."""
+
+_Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer")
+
+
+@cache
+def _answering(question: str) -> list[Framework]:
+    """The frameworks that override a method. The others are not asked, so they cost a large sweep nothing."""
+    default = getattr(Framework, question)
+    return [framework for framework in FRAMEWORKS if getattr(type(framework), question) is not default]
+
+
+def _first_answer(default: Callable[_Arguments, _Answer]) -> Callable[_Arguments, _Answer]:
+    """A function that asks each framework in turn, until one answers with more than None or False."""
+    methods = [getattr(framework, default.__name__) for framework in _answering(default.__name__)]
+
+    def ask(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Answer:
+        for method in methods:
+            answer: _Answer = method(*arguments, **keywords)
+            if answer is not None and answer is not False:
+                return answer
+        return default(*arguments, **keywords)
+
+    return ask
+
+
+_DEFAULTS = Framework()
+worth_reading = _first_answer(_DEFAULTS.worth_reading)
+checkpoint_number = _first_answer(_DEFAULTS.checkpoint_number)
+run_folder = _first_answer(_DEFAULTS.run_folder)
+event_stream = _first_answer(_DEFAULTS.event_stream)
+has_role_folders = _first_answer(_DEFAULTS.has_role_folders)
+is_by_product = _first_answer(_DEFAULTS.is_by_product)
+session = _first_answer(_DEFAULTS.session)
+starts_over = _first_answer(_DEFAULTS.starts_over)
+has_finished = _first_answer(_DEFAULTS.has_finished)
+steps_are_epochs = _first_answer(_DEFAULTS.steps_are_epochs)
+is_epoch_mean = _first_answer(_DEFAULTS.is_epoch_mean)
+is_from_validation = _first_answer(_DEFAULTS.is_from_validation)
+
+CLOSING_AVERAGES = frozenset(name for framework in FRAMEWORKS for name in framework.closing_averages)
+CONFIG_NAMES = frozenset(name for framework in FRAMEWORKS for name in framework.config_names)
+CONFIG_TAGS = frozenset(tag for framework in FRAMEWORKS for tag in framework.config_tags)
+
+
+class ConsoleHabits:
+    """What the frameworks make of one console log."""
+
+    def __init__(self) -> None:
+        self._rewriters = [type(framework)() for framework in _answering("plain_console")]
+
+    def plain(self, text: str) -> str:
+        for framework in self._rewriters:
+            text = framework.plain_console(text)
+        return text
+
+    @staticmethod
+    def finished(text: str) -> bool | None:
+        answers = (framework.console_finished(text) for framework in _answering("console_finished"))
+        return next((answer for answer in answers if answer is not None), None)
+
+
+def distant_configs(run_folder: str, log_path: str) -> list[str]:
+    frameworks = _answering("distant_configs")
+    return [path for framework in frameworks for path in framework.distant_configs(run_folder, log_path)]
+
+
+def facts_in(text: str) -> Facts:
+    """What a config's text says about its run."""
+    settings = Settings(text)
+    facts = usual_facts(settings)
+    for framework in _answering("amended_facts"):
+        facts = framework.amended_facts(facts, settings)
+    return facts
+
+
+def facts_of(settings: Mapping[str, object]) -> Facts:
+    return facts_in("\n".join(f"{key}: {value}" for key, value in settings.items()))

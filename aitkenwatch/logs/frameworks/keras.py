@@ -1,0 +1,57 @@
+"""Keras: its TensorBoard callback and its progress bars."""
+
+import re
+
+from aitkenwatch.logs.frameworks.framework import Framework
+from aitkenwatch.logs.model.log import Log
+
+_BAR = re.compile(
+    r"""
+    [ ]*+ (?P<done>\d++) / (?P<total>\d++|Unknown) [ ]
+    (?: \[[=>.]++\][ ]    # Keras 2
+      | ━++[ ]            # Keras 3
+      | -[ ](?=\d++s)     # verbose=2, which prints no bar
+    )
+    """,
+    re.VERBOSE,
+)
+_MAY_HAVE_BAR = re.compile(r"\n *+\d++/(?:\d++|Unknown) ")
+_EPOCH_LINE = re.compile(r"Epoch \d++/")
+
+
+class Keras(Framework):
+    def __init__(self) -> None:
+        self._batches: str | None = None
+        """The length of this epoch's first finished bar."""
+        self._validated = False
+
+    def has_role_folders(self, log: Log) -> bool:
+        return any(name.startswith(("epoch_", "batch_")) for name, _ in log.series)
+
+    def steps_are_epochs(self, name: str) -> bool:
+        return name.rpartition("/")[2].startswith("epoch_")
+
+    def plain_console(self, text: str) -> str:
+        if "Epoch " in text or _MAY_HAVE_BAR.search("\n" + text):
+            return "\n".join(map(self._plain_line, text.split("\n")))
+        return text
+
+    def _plain_line(self, line: str) -> str:
+        """A bar is redrawn many times an epoch; only the finished one holds the epoch's values."""
+        bar = _BAR.match(line)
+        if bar is None:
+            if _EPOCH_LINE.match(line):
+                self._batches = None
+                self._validated = False
+            return line
+        is_finished = bar["done"] == bar["total"] and "ETA: " not in line
+        if not is_finished or self._validated:
+            return ""
+        self._batches = self._batches or bar["total"]
+        self._validated = "val_" in line
+        if bar["total"] != self._batches:
+            # A bar of another length under the same epoch is `evaluate` or `predict`.
+            return ""
+        timings_and_name, colon, values = line[bar.end() :].partition(": ")
+        first_name = timings_and_name.rpartition(" - ")[2]
+        return first_name + colon + values

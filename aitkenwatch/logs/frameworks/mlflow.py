@@ -1,0 +1,44 @@
+"""MLflow's file store: `<experiment>/<run id>/` holds `metrics/`, `params/` and `meta.yaml`."""
+
+import re
+from dataclasses import replace
+
+from aitkenwatch.logs.config.settings import Settings
+from aitkenwatch.logs.frameworks.framework import Framework, Listing
+from aitkenwatch.logs.model.facts import Facts
+
+_RUN_ID_LENGTH = 32
+_METRICS_FOLDER = re.compile(rf"(?P<run>.*/[0-9a-f]{{{_RUN_ID_LENGTH}}})/metrics(?:/|$)")
+_ENDED = {"3", "4", "5"}
+"""The statuses FINISHED, FAILED and KILLED."""
+
+
+def run_folder_of(path: str) -> str | None:
+    """The run that a path is in, if it is at or below the run's `metrics/`."""
+    found = _METRICS_FOLDER.match(path) if "/metrics" in path else None
+    return found["run"] if found else None
+
+
+def metric_name(path: str) -> str:
+    """A metric's file is named for it, and a name with slashes makes folders."""
+    return _METRICS_FOLDER.sub("", path, count=1)
+
+
+class Mlflow(Framework):
+    config_names = ("meta",)
+
+    def worth_reading(self, folder_name: str, listing: Listing) -> Listing | None:
+        if len(folder_name) == _RUN_ID_LENGTH and "metrics" in listing.folders:
+            return Listing(files=[], folders=["metrics"])
+        return None
+
+    def run_folder(self, folder: str) -> str | None:
+        return run_folder_of(folder)
+
+    def distant_configs(self, run_folder: str, log_path: str) -> list[str]:
+        return [f"{run_folder}/params"] if run_folder_of(log_path) else []
+
+    def amended_facts(self, facts: Facts, settings: Settings) -> Facts:
+        if settings.values("lifecycle_stage") and settings.values("status") & _ENDED:
+            return replace(facts, finished=True)
+        return facts

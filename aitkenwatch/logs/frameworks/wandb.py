@@ -1,0 +1,10 @@
+"""Weights & Biases. Its run file is a format, read by `formats.wandb`."""
+
+from aitkenwatch.logs.frameworks.framework import Framework, Listing
+
+
+class Wandb(Framework):
+    def worth_reading(self, folder_name: str, listing: Listing) -> Listing | None:
+        """All else in a run's folder is a copy of what the run file holds, or W&B's own debugging."""
+        run_files = [name for name in listing.files if name.lower().endswith(".wandb")]
+        return Listing(files=run_files, folders=[]) if run_files else None

@@ -1,0 +1,54 @@
+"""What one file has logged for one run."""
+
+from dataclasses import dataclass, field
+from typing import get_args
+
+from aitkenwatch.logs.model.facts import NO_FACTS, Facts
+from aitkenwatch.logs.model.limits import MAX_NAME_CHARACTERS, MAX_SERIES
+from aitkenwatch.logs.model.names import axis_of
+from aitkenwatch.logs.model.points import Points, RawSeries, Unit
+from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
+
+SeriesKey = tuple[str, Unit]
+"""A name and its axis. One name may be logged by step on some rows and by epoch on others."""
+
+_MOST_CELL_PROBLEMS = 3
+"""A few examples show what is wrong with a file; more would crowd out other notes."""
+
+
+def printable(name: str) -> str:
+    """Names end up on a terminal and in JSON, where control codes and lone surrogates do harm."""
+    spaced = name[:MAX_NAME_CHARACTERS].replace("\N{NO-BREAK SPACE}", " ")
+    return "".join(letter if letter.isprintable() else "\N{REPLACEMENT CHARACTER}" for letter in spaced)
+
+
+@dataclass(eq=False, kw_only=True)
+class Log:
+    series: dict[SeriesKey, RawSeries] = field(default_factory=dict)
+    facts: Facts = NO_FACTS
+    label: str = ""
+    """Tells apart the runs of a file that holds several."""
+    settled_counts: dict[SeriesKey, int] | None = None
+    """While an unterminated last line is counted: each series' length without it."""
+    bad_cells: dict[str, str] = field(default_factory=dict)
+    """For each column of losses or times, its first cell that holds neither."""
+
+    def add(self, name: str, unit: Unit, points: Points, rising: bool | None = None) -> None:
+        if len(name) > MAX_NAME_CHARACTERS or not name.isprintable():
+            name = printable(name)
+        series = self.series.get((name, unit))
+        if series is None:
+            if len(self.series) >= MAX_SERIES:
+                raise LogError(Problem.of(ProblemKind.TOO_MANY_SERIES, limit=MAX_SERIES))
+            series = self.series[name, unit] = RawSeries()
+        series.append(points, rising)
+
+    def cell_problems(self, file_name: str) -> list[Problem]:
+        """A column that has no number at all is text, and no loss with a bad cell."""
+        problems = []
+        for name, cell in sorted(self.bad_cells.items()):
+            if axis_of(name):
+                problems.append(Problem.of(ProblemKind.BAD_TIME, file=file_name, cell=cell))
+            elif any((name, unit) in self.series for unit in get_args(Unit)):
+                problems.append(Problem.of(ProblemKind.BAD_NUMBER, file=file_name, name=name, cell=cell))
+        return problems[:_MOST_CELL_PROBLEMS]

@@ -1,0 +1,72 @@
+"""Builds a run, whole, from its logs and its configs."""
+
+import logging
+import os
+from collections import defaultdict
+
+from aitkenwatch.logs.files.stamps import FileStamp, stamps_of
+from aitkenwatch.logs.model.facts import NO_FACTS
+from aitkenwatch.logs.model.problems import Problem, ProblemKind
+from aitkenwatch.logs.model.run import Run
+from aitkenwatch.logs.runs.configs import read_configs
+from aitkenwatch.logs.runs.contents import Stitchers, contents_of
+from aitkenwatch.logs.runs.grouping import RunFiles
+from aitkenwatch.logs.runs.layout import RunLog
+from aitkenwatch.logs.runs.merging import merged
+from aitkenwatch.logs.runs.restarts import Stitcher
+from aitkenwatch.logs.runs.roles import completed
+
+logger = logging.getLogger(__name__)
+
+
+def _file_problems(run_logs: list[RunLog]) -> list[Problem]:
+    damage, bad_cells = [], []
+    for run_log in run_logs:
+        file = run_log.file
+        if file.reader.damage:
+            name = os.path.basename(file.path)
+            damage.append(Problem.of(ProblemKind.DAMAGED, file=name, offset=file.reader.damage[0]))
+        if run_log.log.bad_cells:
+            bad_cells += run_log.log.cell_problems(os.path.basename(file.path))
+    return damage + bad_cells
+
+
+class RunBuilder:
+    """Builds one run again each time that it changes, and keeps what makes the next time cheap."""
+
+    def __init__(self, files: RunFiles) -> None:
+        self.files = files
+        self._config_paths: list[str] = []
+        self._config_stamps: list[FileStamp] = []
+        self._config_facts = NO_FACTS
+        self._stitchers: Stitchers = defaultdict(Stitcher)
+
+    def use(self, files: RunFiles, config_paths: list[str]) -> None:
+        self.files = files
+        self._config_paths = config_paths
+        if logger.isEnabledFor(logging.DEBUG):
+            paths = [run_log.file.path for run_log in files.logs]
+            logger.debug("joined as one run: %s; with the configs: %s", paths, config_paths)
+
+    def has_new_configs(self) -> bool:
+        return stamps_of(self._config_paths) != self._config_stamps and self.files.first.root_is_present
+
+    def build(self, *, name: str, path: str) -> Run:
+        stamps = stamps_of(self._config_paths)
+        if stamps != self._config_stamps:
+            self._config_facts = read_configs(self._config_paths)
+            self._config_stamps = stamps
+        files = self.files
+        run_logs = files.logs
+        contents = merged([contents_of(of_format, self._stitchers) for of_format in files.by_format])
+        return Run(
+            name=name,
+            path=path,
+            folder=files.folder,
+            series=completed(contents.series),
+            facts=self._config_facts.overlaid(contents.facts),
+            modified=max(run_log.file.modified for run_log in run_logs),
+            resumed_at=contents.resumed_at,
+            shares_folder=files.shares_folder,
+            problems=(*contents.problems, *_file_problems(run_logs)),
+        )

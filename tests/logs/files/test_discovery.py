@@ -1,0 +1,166 @@
+"""Which files are found, and which are never opened."""
+
+import os
+import shutil
+
+import pytest
+
+from aitkenwatch.logs import LogError, load
+from aitkenwatch.logs.files.clutter import BARREN_SIBLINGS, CROWD
+from tests.logs.writers import assert_current, events, poll, table, watch, write
+
+LOG = table(range(1, 20))
+
+
+def names(workspace):
+    return sorted(run.name for run in assert_current(workspace))
+
+
+def pictures(folder):
+    folder.mkdir(parents=True)
+    for number in range(25):
+        (folder / f"{number}.png").touch()
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    paths, original = [], os.open
+    monkeypatch.setattr(os, "open", lambda path, *rest, **named: paths.append(path) or original(path, *rest, **named))
+    return paths
+
+
+@pytest.mark.parametrize(
+    "folder", [".git/logs", ".venv", "node_modules/x", "web/node_modules", "lib/site-packages/x", "data/labels", "env"]
+)
+def test_what_holds_no_runs_is_not_opened(tmp_path, opened, folder):
+    write(tmp_path / "env" / "pyvenv.cfg", "")
+    write(tmp_path / folder / "metrics.csv", LOG)
+    kept = write(tmp_path / "a" / "metrics.csv", LOG)
+    assert names(watch(tmp_path)) == ["a"]
+    assert set(opened) == {str(kept)}
+
+
+def test_a_project_that_is_its_own_environment(tmp_path):
+    write(tmp_path / "pyvenv.cfg", "")
+    write(tmp_path / "a" / "metrics.csv", LOG)
+    assert names(watch(tmp_path)) == ["a"]
+
+
+def test_a_data_set_is_passed_over_but_not_the_runs_beside_it(tmp_path, monkeypatch):
+    for number in range(3 * BARREN_SIBLINGS):
+        pictures(tmp_path / f"class{number:02}")
+    write(tmp_path / "logs" / "metrics.csv", LOG)
+    listed, original = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or original(path))
+    assert [run.name for run in load(tmp_path)] == ["logs"]
+    assert len(listed) == BARREN_SIBLINGS + 2
+
+
+def test_one_folder_of_samples_that_keeps_growing_is_no_data_set(tmp_path):
+    pictures(tmp_path / "samples")
+    live = watch(tmp_path)
+    for number in range(2 * BARREN_SIBLINGS):
+        (tmp_path / "samples" / f"new{number}.png").touch()
+        poll(live)
+    write(tmp_path / "wide" / "metrics.csv", LOG)
+    assert names(live) == ["wide"]
+
+
+def test_in_a_crowd_of_text_files_only_logs_are_opened(tmp_path, opened):
+    for number in range(CROWD + 1):
+        (tmp_path / f"{number}.txt").write_text("0 0.5 0.5 0.1 0.1\n")
+    kept = write(tmp_path / "train_log.txt", "step 1 loss 2.0\nstep 2 loss 1.0\n")
+    assert len(load(tmp_path)) == 1
+    assert set(opened) == {str(kept)}
+
+
+@pytest.mark.parametrize(("name", "line"), [("a.csv", "1,2,cat\n"), ("a.jsonl", '{"id": 1}\n'), ("a.txt", "a word\n")])
+def test_little_is_read_of_a_large_data_file(tmp_path, monkeypatch, name, line):
+    write(tmp_path / name, line * 1_000_000)
+    sizes, original = [], os.pread
+    monkeypatch.setattr(os, "pread", lambda file, size, at: sizes.append(size) or original(file, size, at))
+    assert not load(tmp_path)
+    assert sum(sizes) < 2 << 20
+
+
+def test_fifos_and_devices_are_never_opened(tmp_path, opened):
+    kept = write(tmp_path / "metrics.csv", LOG)
+    for name in ("pipe.csv", "events.out.tfevents.1", "config.yaml"):
+        os.mkfifo(tmp_path / name)
+    (tmp_path / "null.log").symlink_to(os.devnull)
+    assert len(names(watch(tmp_path))) == 1
+    for name in ("pipe.csv", "null.log"):
+        assert [problem.message for problem in watch(tmp_path / name).problems()] == ["is not a file or a folder"]
+    assert set(opened) == {str(kept)}
+
+
+def test_links_are_followed_but_not_round_loops_or_up(tmp_path):
+    root = tmp_path / "runs"
+    write(root / "b" / "metrics.csv", LOG)
+    write(tmp_path / "scratch" / "metrics.csv", LOG)
+    write(tmp_path / "private" / "metrics.csv", LOG)
+    links = {"a": "b", "far": "../scratch", "b/loop": "..", "up": "..", "x": "y", "y": "x", "z.csv": "b/metrics.csv"}
+    for name, target in links.items():
+        (root / name).symlink_to(target)
+    assert names(watch(root)) == ["b", "far"]
+
+
+def test_a_run_keeps_its_own_name_when_latest_moves_to_it(tmp_path):
+    write(tmp_path / "sweep" / "one" / "metrics.csv", LOG)
+    (tmp_path / "latest").symlink_to("sweep/one")
+    live = watch(tmp_path)
+    write(tmp_path / "sweep" / "two" / "metrics.csv", LOG)
+    (tmp_path / "latest").unlink()
+    (tmp_path / "latest").symlink_to("sweep/two")
+    assert names(live) == ["sweep/one", "sweep/two"]
+
+
+def test_a_link_whose_target_comes_later(tmp_path):
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs" / "far").symlink_to("../scratch")
+    os.utime(tmp_path / "runs", (1000, 1000))
+    live = watch(tmp_path / "runs")
+    write(tmp_path / "scratch" / "metrics.csv", LOG)
+    assert names(live) == ["far"]
+
+
+def test_a_folder_swapped_for_one_with_the_same_time(tmp_path):
+    for folder in ("runs/a", "other/b"):
+        os.utime(write(tmp_path / folder / "metrics.csv", LOG).parent.parent, (1000, 1000))
+    live = watch(tmp_path / "runs")
+    shutil.rmtree(tmp_path / "runs")
+    (tmp_path / "other").rename(tmp_path / "runs")
+    assert names(live) == ["b"]
+
+
+def test_runs_that_come_are_renamed_and_go(tmp_path):
+    live = watch(tmp_path / "runs")
+    assert live.problems()[0].message == "does not exist"
+    write(tmp_path / "runs" / "x" / "a" / "events.out.tfevents.1", events(range(20)))
+    assert names(live) == ["x/a"]
+    (tmp_path / "runs" / "x").rename(tmp_path / "runs" / "y")
+    assert names(live) == ["y/a"]
+    shutil.rmtree(tmp_path / "runs" / "y")
+    assert names(live) == []
+
+
+def test_paths_that_overlap_give_each_run_once(tmp_path):
+    path = write(tmp_path / "a" / "metrics.csv", LOG)
+    assert len(load(tmp_path, tmp_path / "a", path)) == 1
+
+
+def test_exclude(tmp_path):
+    for folder in ("a", "old/b", "c/debug-1"):
+        write(tmp_path / folder / "metrics.csv", LOG)
+    assert [run.name for run in load(tmp_path, exclude=["old/", "debug-*"])] == ["a"]
+
+
+def test_names_in_capitals(tmp_path):
+    write(tmp_path / "METRICS.CSV", LOG)
+    write(tmp_path / "Config.YAML", "max_steps: 50\n")
+    assert [run.total_steps for run in load(tmp_path)] == [50]
+
+
+def test_a_missing_path_is_an_error(tmp_path):
+    with pytest.raises(LogError, match="no such file"):
+        load(tmp_path / "nothing")

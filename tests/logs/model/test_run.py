@@ -1,0 +1,68 @@
+"""Which series a run is judged by, and its plan on that series' axis."""
+
+import pytest
+
+from tests.logs.writers import csv, table
+
+STEPS = range(1, 21)
+
+
+@pytest.mark.parametrize(
+    ("names", "training", "metric"),
+    [
+        ("loss_scale,loss,best_loss,loss_weight", "loss", "loss"),
+        ("best_val_loss,val_loss_std,train_loss,val_loss", "train_loss", "val_loss"),
+        ("Loss/train,Loss/test", "Loss/train", "Loss/test"),
+        ("trainLoss,testLoss,valLoss", "trainLoss", "valLoss"),
+        ("loss_cls,loss_box,total_loss", "total_loss", "total_loss"),
+        ("loss_cls,loss_box,loss_scale", "train/loss (sum)", "train/loss (sum)"),
+        ("loss,val_cls_loss,val_box_loss", "loss", "val/loss (sum)"),
+        ("lm loss,lm loss validation ppl,lm loss validation", "lm loss", "lm loss validation"),
+        ("mae,loss,val_mae,val_loss", "loss", "val_loss"),
+        ("train_rmse,valid_rmse", "train_rmse", "valid_rmse"),
+        ("val_acc,loss", "loss", "loss"),
+        ("train_acc,val_acc", None, "val_acc"),
+    ],
+)
+def test_the_series_that_a_run_is_judged_by(runs, names, training, metric):
+    (run,) = runs({"a.csv": csv(f"step,{names}", ([n, *[1 / n] * len(names.split(","))] for n in STEPS))}).values()
+    assert (run.training_loss and run.training_loss.name, run.metric.name) == (training, metric)
+
+
+@pytest.mark.parametrize(("finite", "metric"), [(7, "loss"), (8, "val_loss")])
+def test_validation_takes_over_at_eight_finite_points(runs, finite, metric):
+    text = csv("step,loss,val_loss", ([n, 1, 1 if n <= finite else "nan"] for n in STEPS))
+    assert runs({"a.csv": text})["a.csv"].metric.name == metric
+
+
+@pytest.mark.parametrize(
+    ("names", "blind"),
+    [
+        ("d_loss,g_loss", "GAN"),
+        ("actor_loss,critic_loss", "reinforcement-learning"),
+        ("loss,episode_reward", "reinforcement-learning"),
+        ("loss,rewards/chosen", None),
+    ],
+)
+def test_losses_that_measure_no_progress(runs, names, blind):
+    assert runs({"a.csv": f"step,{names}\n1,1,1\n"})["a.csv"].progress_blind == blind
+
+
+@pytest.mark.parametrize(
+    ("config", "log", "plan"),
+    [
+        ("max_steps: 100", table(range(20)), 99),
+        ("max_steps: 100", table(STEPS), 100),
+        ("max_steps: 100", table(range(9, 50, 10)), 99),
+        ("max_steps: 100", table(range(0, 50, 10)), 100),
+        ("max_steps: 10", table(STEPS), None),
+        ("epochs: 100", table(STEPS), None),
+        ("max_steps: 100", csv("epoch,loss", ([n, 1] for n in STEPS)), None),
+        ("epochs: 100", csv("epoch,loss", ([n, 1] for n in range(20))), 99),
+        ("epochs: 10", csv("step,epoch,loss", ([n, n / 8, 1] for n in STEPS)), 80),
+        ("epochs: 10", csv("step,epoch,loss", ([n, (n - 1) // 5, 1] for n in STEPS)), 50),
+        ("epochs: 10", csv("step,epoch,loss", ([n, 0, 1] for n in STEPS)), None),
+    ],
+)
+def test_the_plan_on_the_axis_of_the_log(runs, config, log, plan):
+    assert runs({"a/metrics.csv": log, "a/config.yaml": config})["a"].total_steps == plan

@@ -125,17 +125,19 @@ _V_FOR_VALIDATION = re.compile(r"(?<![a-z0-9])v(?=loss|acc)")
 _WORD = re.compile(r"[^\W_]+")
 
 _METRIC_WORDS = _ROLES.union(_LOSS, _STAND_INS, _SCORES, _RATES, _RATE_IN_WORDS, *_GRADIENT_NORMS)
-_TELLING_WORDS = frozenset(word.rstrip(string.digits).encode() for word in (*_METRIC_WORDS, *_EPOCH_NAMES))
-_ONLY_LETTERS = bytes(code if chr(code) in string.ascii_lowercase else ord(" ") for code in range(256))
+_TELLING_WORDS = frozenset(
+    spelling.encode() for word in (*_METRIC_WORDS, *_EPOCH_NAMES) for spelling in (word, word.rstrip(string.digits))
+)
+_ONLY_WORDS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
 
 
 def may_name_a_metric(text: str) -> bool:
-    """A quick test of a whole line. It is false only if no word, whatever its digits, names a metric or an epoch."""
-    letters = text.encode().lower().translate(_ONLY_LETTERS)
-    # These two are also run together with other words.
-    if b"loss" in letters or b"acc" in letters:
+    """A quick test of a whole line, with its digits or without. It is false only if no word names a metric or epoch."""
+    spaced = b" " + text.encode().lower().translate(_ONLY_WORDS)
+    # These are also run together with other words, or numbered.
+    if b"loss" in spaced or b"acc" in spaced or b" lr" in spaced:
         return True
-    return not _TELLING_WORDS.isdisjoint(letters.split())
+    return not _TELLING_WORDS.isdisjoint(spaced.split())
 
 
 @lru_cache(maxsize=_CACHED_NAMES)

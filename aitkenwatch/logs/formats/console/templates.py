@@ -68,6 +68,9 @@ class AlikeLines:
             outline = line.encode().translate(_DIGITS_AS_ZEROS)
             if outline in without_fields or len(line) > _LONGEST_WITH_DIGITS:
                 continue
+            # Without their digits, ids and hashes fall into words such as `ce`.
+            if not may_name_a_metric(line):
+                continue
             fields = fields_in(line)
             if not fields:
                 without_fields.add(outline)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine import MIN_POINTS, Metric, RunCurves
+from aitkenwatch.engine import Metric, RunCurves
 from aitkenwatch.engine.curves.smoothing import part_means
 from aitkenwatch.engine.model.features import Features, features_of
 from aitkenwatch.engine.model.inputs import inputs_of
@@ -48,11 +48,12 @@ def _answers(features: Features, specimen: Specimen) -> Floats:
 def cut_short(specimen: Specimen, share: float, planned: bool) -> RunCurves | None:
     """The run as the engine would be told of it at this share of its length."""
     seen = specimen.curve.until(specimen.curve.step_at(share))
-    if not MIN_POINTS <= len(seen) < len(specimen.curve):
+    metric = Metric(seen, role="validation" if specimen.validation else "train")
+    if not metric.has_enough or len(seen) == len(specimen.curve):
         return None
     return RunCurves(
-        Metric(seen, role="validation" if specimen.validation else "train"),
-        train=specimen.train,
+        metric,
+        others=() if specimen.train is None else (Metric(specimen.train),),
         total_steps=float(specimen.curve.step[-1]) if planned else None,
     )
 

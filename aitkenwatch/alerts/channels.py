@@ -44,7 +44,7 @@ def headline(alert: Alert) -> str:
     status = alert.status
     if alert.trigger == status.state:
         stop = f" Its last verdict was a stop: {status.forecast.verdict}." if status.forecast.stop else ""
-        return plain(f"{status.run.name} is {status.state} at step {counted(status.step)}.{stop}")
+        return plain(f"{status.run.name} is {status.state} at {status.unit or 'step'} {counted(status.step)}.{stop}")
     return stop_message(status)
 
 

@@ -15,7 +15,7 @@ def rehearse(actions: Actions) -> int:
     with tempfile.TemporaryDirectory() as parent:
         os.mkdir(folder := os.path.join(parent, "aitkenwatch-test-alert"))
         with open(os.path.join(folder, "metrics.csv"), "w", encoding="ascii") as log:
-            log.write("step,loss\n1,1.0\n" + "".join(f"{step},nan\n" for step in range(2, 10)))
+            log.write("step,loss\n1,1.0\n" + "".join(f"{step},nan\n" for step in range(2, 50)))
         [status] = snapshot_of([parent], Settings()).runs.values()
         events = [actions.attempt(channel, Alert(status.forecast.verdict, status)) for channel in actions.channels]
     for event in events:

@@ -76,7 +76,7 @@ def _cost_of_stopping(curve: Curve, points: int, sign: float) -> float:
 
 
 def _first_stop(run: RunCurves, policy: StopPolicy) -> Stop | None:
-    curve = run.metric.curve.finite()
+    curve = run.metric.measured
     for part in range(1, PARTS):
         step = curve.step_at(part / PARTS)
         verdict = policy.decide(run.until(step)).verdict
@@ -89,7 +89,7 @@ def _first_stop(run: RunCurves, policy: StopPolicy) -> Stop | None:
 
 def backtest(run: RunCurves, policy: StopPolicy) -> Backtest | None:
     """Replay a run with its last step as its plan. None when it is too short."""
-    curve = run.metric.curve.finite()
+    curve = run.metric.measured
     if len(curve) < FEWEST_POINTS:
         return None
     run = replace(run, total_steps=float(run.metric.curve.step[-1]))

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
 from aitkenwatch.engine.curves.curve import Curve
 from aitkenwatch.engine.curves.direction import Mode
-from aitkenwatch.engine.curves.run_curves import Metric, Role, RunCurves
+from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.curves.schedule import SCHEDULES
 from aitkenwatch.engine.model.forecaster import Forecaster
 from aitkenwatch.engine.result import Forecast, forecast_of
@@ -36,7 +37,7 @@ def forecast(
     tolerance: str | float | Tolerance = "auto",
     target: float | None = None,
     *,
-    role: Role = "train",
+    role: Literal["train", "validation"] = "train",
     train: Curve | None = None,
     history: Sequence[Curve] = (),
     mode: Mode = "min",
@@ -60,7 +61,7 @@ def forecast(
         stage: steps in a stage; by default the interval between points.
         schedule: the learning-rate schedule, where the config names it.
         score: one or more rising validation scores, which veto a stop while any of them improves.
-        veto: any other reason, as a clause, for which only lasting NaN may stop the run.
+        veto: any other reason, as a clause, for which only lasting NaN or an exploded loss may stop the run.
         forecaster: pass the same one again, with the same `history` objects, and their replays are reused.
     """
     _check_choice("role", role, ("train", "validation"))
@@ -69,14 +70,18 @@ def forecast(
         _check_choice("schedule", schedule, SCHEDULES)
     if stage is not None and not 0 < stage < math.inf:
         raise ValueError(f"stage must be a finite number above 0, not {stage!r}")
-    scores = [score] if isinstance(score, Curve) else score or ()
+    curve = Curve(loss, step, lr)
+    others = [] if train is None else [Metric(train, name="the training loss")]
+    for given in [score] if isinstance(score, Curve) else score or ():
+        others.append(Metric(given, role="score", mode="max", name="a validation score"))
+    total_steps = _finite("total_steps", total_steps)
     run = RunCurves(
-        metric=Metric(Curve(loss, step, lr), role=role, mode=mode, ceiling=ceiling),
-        train=train,
-        scores=tuple(Metric(curve, role="validation", mode="max") for curve in scores),
+        metric=Metric(curve, role="score" if mode == "max" else role, mode=mode, ceiling=ceiling, name="it"),
+        others=tuple(others),
         history=history,
-        total_steps=_finite("total_steps", total_steps),
+        total_steps=total_steps,
         schedule=schedule,
+        finished=len(curve) > 0 and curve.step[-1] == total_steps,
         reason_to_go_on=veto,
     )
     policy = StopPolicy(

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine.curves.direction import Direction
+from aitkenwatch.engine.curves.regimes import Phase
 from aitkenwatch.engine.curves.smoothing import median
 from aitkenwatch.engine.model.prediction import Prediction
 from aitkenwatch.engine.stopping.decision import Decision
@@ -58,6 +59,10 @@ class Forecast:
     best: float | None = None
     best_step: float | None = None
     trend: Trend = Trend.ORDINARY
+    regime_start: float | None = None
+    """The step of the last lasting change in what is being trained."""
+    missing_since: float | None = None
+    """The step since which the metric has had no real value, if that has lasted."""
     history_used: int = 0
     worth_acting_on: bool = True
     """False for a stop that comes so near the plan that the run should be left to finish."""
@@ -102,28 +107,35 @@ def _last_useful_step(now: Assessment) -> float | None:
     return prediction.plan if settled is None else settled
 
 
-def _steps_remaining(verdict: Verdict, now: Assessment, interval: float) -> float | None:
-    step, plan = float(now.run.metric.loss.step[-1]), now.prediction.plan
-    if now.run.total_steps == step:
+def _steps_remaining(decision: Decision, now: Assessment, interval: float) -> float | None:
+    run, plan = decision.run, now.prediction.plan
+    if run.finished:
         return 0.0
-    if verdict.stop:
-        return None if verdict is Verdict.TARGET_UNREACHABLE else 0.0
+    if decision.verdict.stop:
+        return None if decision.verdict is Verdict.TARGET_UNREACHABLE else 0.0
     last = _last_useful_step(now)
     if last is None:
         return None
+    step = float(run.metric.loss.step[-1])
     # Gains show only at logged points.
     remaining = math.ceil(max(last - step, 0.0) / interval - _ROUNDING) * interval
-    return remaining if plan is None else min(remaining, plan - step)
+    return remaining if plan is None else min(remaining, max(plan - step, 0.0))
 
 
 def _without_prediction(decision: Decision) -> Forecast:
     metric = decision.run.metric
     step = float(metric.curve.step[-1]) if len(metric.curve) else None
-    reason = reason_for(decision)
-    if decision.verdict.stop:
-        return Forecast(verdict=decision.verdict, reason=reason, step=step, steps_remaining=0.0, stages_remaining=0)
-    current = metric.direction.turn(float(metric.loss.loss[-1])) if len(metric.loss) else None
-    return Forecast(verdict=decision.verdict, reason=reason, step=step, current=current, direction=metric.direction)
+    is_current = len(metric.measured) > 0 and decision.missing_since is None and not decision.verdict.stop
+    return Forecast(
+        verdict=decision.verdict,
+        reason=reason_for(decision),
+        step=step,
+        current=float(metric.measured.loss[-1]) if is_current else None,
+        steps_remaining=0.0 if decision.verdict.stop else None,
+        stages_remaining=0 if decision.verdict.stop else None,
+        missing_since=decision.missing_since,
+        direction=metric.direction,
+    )
 
 
 def forecast_of(decision: Decision, stage: float | None = None) -> Forecast:
@@ -131,28 +143,32 @@ def forecast_of(decision: Decision, stage: float | None = None) -> Forecast:
     now = decision.assessment
     if now is None:
         return _without_prediction(decision)
-    prediction, curve = now.prediction, decision.run.metric.loss
-    direction = decision.run.metric.direction
+    prediction, direction = now.prediction, now.metric.direction
+    curve = decision.run.metric.measured
     step = float(curve.step[-1])
 
-    if decision.run.total_steps == step:
-        final = Estimate.exactly(direction.turn(curve.final()), step)
+    if decision.run.finished:
+        final = Estimate.exactly(curve.final(), step)
     else:
         final = Estimate.of(direction.turn(prediction.ending), prediction.horizon)
     limit = None
     if prediction.limit_known:
         limit = Estimate.of(direction.turn(prediction.band(np.array([math.inf]))[:, 0]), math.inf)
     interval = median(np.diff(curve.step[-_RECENT_INTERVALS - 1 :]))
-    steps_remaining = _steps_remaining(decision.verdict, now, interval)
+    steps_remaining = _steps_remaining(decision, now, interval)
     stages_remaining = None
     if steps_remaining is not None:
         stages_remaining = math.ceil(steps_remaining / (stage or interval) - _ROUNDING)
+    # A spike is left out of the forecast, but it is still where the run stands.
+    in_a_spike = now.metric.loss.step[-1] < step
+    smoothed = decision.run.metric.smoothed
+    current = decision.run.metric.direction.turn(float(smoothed.loss(smoothed.level)))
 
     return Forecast(
         verdict=decision.verdict,
         reason=reason_for(decision),
         step=step,
-        current=direction.turn(prediction.current),
+        current=current if in_a_spike else direction.turn(prediction.current),
         final=final,
         limit=limit,
         limit_reason=why_no_limit(prediction),
@@ -162,6 +178,7 @@ def forecast_of(decision: Decision, stage: float | None = None) -> Forecast:
         best=direction.turn(prediction.best),
         best_step=prediction.features.best_step,
         trend=now.trend,
+        regime_start=decision.regime.start if decision.regime.phase is Phase.NEW_REGIME else None,
         history_used=prediction.history_used,
         worth_acting_on=decision.worth_acting_on,
         prediction=prediction,

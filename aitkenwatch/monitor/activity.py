@@ -59,10 +59,10 @@ def _densest(run: Run, metric: Series | None) -> Series:
     return run.training_loss or metric or max(run.series.values(), key=len)
 
 
-def reached_plan(run: Run, metric: Series | None, plan: float | None) -> bool:
+def reached_plan(run: Run, metric: Series, plan: float | None) -> bool:
     if run.facts.finished:
         return True
-    if metric is None or plan is None:
+    if plan is None:
         return False
     dense = _densest(run, metric)
     is_further = run.scale(dense, metric) == 1 and dense.step[-1] > metric.step[-1]

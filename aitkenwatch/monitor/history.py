@@ -10,7 +10,7 @@ from aitkenwatch.engine import Curve, Forecaster
 from aitkenwatch.logs import Workspace
 from aitkenwatch.monitor.neighbours import workspace_beside
 from aitkenwatch.monitor.settings import Settings
-from aitkenwatch.monitor.watched import WatchedRun
+from aitkenwatch.monitor.watched import COMPLETE, WatchedRun
 
 MOST_RUNS = 8
 """Each costs a forecast, and more add little."""
@@ -22,6 +22,21 @@ class _Family(NamedTuple):
 
     folder: str
     metric: str
+
+
+class _Member(NamedTuple):
+    family: _Family
+    curve: Curve
+    is_whole: bool
+    """Whether its own plan shows that it ran to its end."""
+
+
+def _ran_to_its_end(member: _Member, ends: list[float], plan: float | None) -> bool:
+    """With no plan of its own, it must be as long as our plan or, with none, as another run or the longest."""
+    end = float(member.curve.step[-1])
+    if member.is_whole or end >= COMPLETE * (plan or max(ends)):
+        return True
+    return plan is None and ends.count(end) > 1
 
 
 def _family_of(watched: WatchedRun) -> _Family:
@@ -42,7 +57,7 @@ class History:
         self._settings = settings
         self._roots = set(roots)
         self._forecaster = forecaster
-        self._members: dict[str, tuple[_Family, Curve]] = {}
+        self._members: dict[str, _Member] = {}
         self._sorted_keys: dict[_Family, list[str]] = {}
         self._outside: dict[str, Workspace] = {}
         self._next_poll = 0.0
@@ -51,12 +66,12 @@ class History:
         """Take note of a run or, with None, of its absence. Says whether the history changed."""
         curve_before = None
         if key in self._members:
-            family, curve_before = self._members.pop(key)
+            family, curve_before, _ = self._members.pop(key)
             self._sorted_keys[family].remove(key)
         curve = watched.history_curve if watched else None
         if watched and curve is not None:
             family = _family_of(watched)
-            self._members[key] = family, curve
+            self._members[key] = _Member(family, curve, is_whole=watched.is_known_complete)
             keys = self._sorted_keys.setdefault(family, [])
             keys.insert(bisect_left(keys, key), key)
         return curve is not curve_before
@@ -65,7 +80,10 @@ class History:
         keys = self._sorted_keys.get(_family_of(watched), [])
         near = _nearest(keys, watched.key, MOST_RUNS + (watched.key in self._members))
         others = [key for key in near if key != watched.key]
-        return tuple(self._members[key][1] for key in others[:MOST_RUNS])
+        members = [self._members[key] for key in others[:MOST_RUNS]]
+        ends = [float(member.curve.step[-1]) for member in members]
+        plan = watched.curves.total_steps if watched.curves else None
+        return tuple(member.curve for member in members if _ran_to_its_end(member, ends, plan))
 
     @property
     def busy(self) -> bool:

@@ -60,7 +60,7 @@ def track_record_of(status: RunStatus) -> TrackRecord | None:
     prediction = status.forecast.prediction
     if status.curves is None or status.forecast.final is None or prediction is None:
         return None
-    curve = status.curves.metric.curve.finite()
+    curve = status.curves.metric.measured
     horizon = status.forecast.final.step
     if math.isinf(horizon):
         horizon = prediction.features.knot_steps[-1]

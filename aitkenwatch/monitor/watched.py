@@ -5,15 +5,19 @@ import math
 from dataclasses import replace
 
 from aitkenwatch.engine import Curve, Forecast, Forecaster, RunCurves, StopPolicy, Verdict, forecast_of
+from aitkenwatch.engine.stopping.failures import missing_since
 from aitkenwatch.logs import Problem, ProblemKind, Run, Series
 from aitkenwatch.logs.model.names import Kind
 from aitkenwatch.logs.model.problems import short_list
-from aitkenwatch.monitor.activity import Activity, reached_plan
-from aitkenwatch.monitor.curves import choose_metric, curves_of
+from aitkenwatch.monitor.activity import Activity
+from aitkenwatch.monitor.curves import curves_of
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.status import RunStatus, State
 
 logger = logging.getLogger(__name__)
+
+COMPLETE = 0.9
+"""A run that got this far into its plan shows how such runs end."""
 
 
 def _no_metric(run: Run, settings: Settings) -> Problem:
@@ -31,6 +35,13 @@ def _warnings(run: Run) -> list[Problem]:
     if training and len(training) > 2 and not training.value[-3:].any():
         found.append(Problem.of(ProblemKind.LOSS_ZERO, name=training.name))
     return found
+
+
+def _missing_metric(curves: RunCurves, forecast: Forecast) -> list[Problem]:
+    if forecast.missing_since is None:
+        return []
+    name, step = curves.metric.name, forecast.missing_since
+    return [Problem.of(ProblemKind.METRIC_MISSING, name=name, unit=curves.unit, step=step)]
 
 
 class WatchedRun:
@@ -57,15 +68,24 @@ class WatchedRun:
 
     @property
     def history_curve(self) -> Curve | None:
-        """What it has to teach the runs beside it."""
-        return self.curves.metric.curve if self.curves and self.state.over else None
+        """What it has to teach the runs beside it: nothing if it died or was stopped, as far as its own log shows."""
+        curves = self.curves
+        if curves is None or not self.state.over or not curves.metric.has_enough:
+            return None
+        if missing_since(curves.metric) is not None:
+            return None
+        fell_short = curves.share_done is not None and curves.share_done < COMPLETE
+        return None if fell_short else curves.metric.measured
+
+    @property
+    def is_known_complete(self) -> bool:
+        return self.curves is not None and (self.curves.share_done or 0.0) >= COMPLETE
 
     def update(self, run: Run, now: float) -> None:
         self.run, self._failure = run, None
         try:
-            self.series = choose_metric(run, self._settings)
-            self.curves = curves_of(run, self.series, self._settings) if self.series else None
-            self._finished = reached_plan(run, self.series, self.curves.total_steps if self.curves else None)
+            self.series, self.curves = curves_of(run, self._settings) or (None, None)
+            self._finished = self.curves.finished if self.curves else run.facts.finished
             self._activity.observe(run, self.series, now)
         except Exception as error:
             logger.debug("cannot line up the series of %r", self.key, exc_info=True)
@@ -109,7 +129,7 @@ class WatchedRun:
             stage=self._settings.stage,
             seconds_per_step=self._activity.seconds_per_step or None,
             grew=self._activity.grew,
-            problems=(*self.run.problems, *_warnings(self.run)),
+            problems=(*self.run.problems, *_warnings(self.run), *_missing_metric(curves, forecast)),
         )
 
     def _failed(self, error: Exception) -> RunStatus:

@@ -9,7 +9,7 @@ from rich.text import Text
 from aitkenwatch.monitor import RunStatus
 from aitkenwatch.sweep import Placing
 from aitkenwatch.views.names import Abbreviator, shortened
-from aitkenwatch.views.rows import COLUMNS, STANDING_MARKS, badge_of
+from aitkenwatch.views.rows import COLUMNS, STANDING_MARKS, badge_of, verdict_word
 from aitkenwatch.views.words import plain
 
 STILL_SECONDS = 3.0
@@ -31,7 +31,7 @@ _LAYOUTS = (
 
 
 def _matches(status: RunStatus, word: str) -> bool:
-    labels = (status.state, status.forecast.verdict, status.forecast.trend, status.metric)
+    labels = (status.state, status.forecast.verdict, status.forecast.trend, verdict_word(status), status.metric)
     return word in status.run.name.casefold() or word in labels
 
 

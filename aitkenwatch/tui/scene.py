@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from rich.text import Text
 
 from aitkenwatch.alerts.ledger import Event
-from aitkenwatch.engine.stopping.reasons import plural
+from aitkenwatch.engine.stopping.words import plural
 from aitkenwatch.monitor import RunStatus, Settings, State
 from aitkenwatch.tui.feed import Feed, Picture
 from aitkenwatch.tui.keys import footer_keys
@@ -17,7 +17,7 @@ from aitkenwatch.tui.run_table import RunTable
 from aitkenwatch.tui.what_if import described
 from aitkenwatch.views.chart import Chart, ChartView, draw, legend, reading_at
 from aitkenwatch.views.names import shortened
-from aitkenwatch.views.rows import badge_of
+from aitkenwatch.views.rows import badge_of, verdict_word
 from aitkenwatch.views.run_chart import chart_of
 from aitkenwatch.views.summary import census, facts_about, race_summary, stop_message
 from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
@@ -56,7 +56,7 @@ def _event_line(event: Event) -> Text:
         words = f"{status.run.name} is {status.state}"
         style = "yellow" if status.state is State.SILENT else ""
     else:
-        words = f"{status.run.name} {status.forecast.verdict}: {status.forecast.reason}"
+        words = f"{status.run.name} {verdict_word(status)}: {status.forecast.reason}"
         style = "red"
     return Text(f"{time.strftime('%d %b %H:%M:%S', time.localtime(event.time))} {plain(words)}", style)
 
@@ -116,7 +116,7 @@ class Scene:
         now = None if key in self.feed.what_ifs else self.picture.snapshot.runs.get(key)
         message = stop_message(now if now and now.should_stop else alerted)
         if now and not now.forecast.stop:
-            message = f"(earlier; now {now.forecast.verdict}) {message}"
+            message = f"(earlier; now {verdict_word(now)}) {message}"
         hint = " d dismiss "
         if len(self.banners) > 1:
             hint = f" +{len(self.banners) - 1} more ·{hint}"

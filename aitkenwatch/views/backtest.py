@@ -7,7 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from aitkenwatch.engine.backtest import CUTS, Backtest, CutForecast, relative_error
-from aitkenwatch.engine.stopping.reasons import plural
+from aitkenwatch.engine.stopping.words import plural
 from aitkenwatch.views.document import counted, estimate_document, finite
 from aitkenwatch.views.words import NOTHING, count, number, plain
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from aitkenwatch.monitor import RunStatus, Snapshot
 from aitkenwatch.monitor.track_record import track_record_of
 from aitkenwatch.views.chart import Chart, ChartView, draw, legend
-from aitkenwatch.views.rows import COLUMNS, attention_order, badge_of
+from aitkenwatch.views.rows import COLUMNS, attention_order, badge_of, verdict_word
 from aitkenwatch.views.run_chart import chart_of
 from aitkenwatch.views.summary import census, facts_about, race_summary
 from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
@@ -73,7 +73,7 @@ def print_report(snapshot: Snapshot) -> None:
         if status.curves and (badge.urgency < 2 or len(statuses) <= MOST_REASONS):
             prefix = ("STOP " if status.should_stop else "", "bold red")
             printer.print(
-                Text.assemble(prefix, (name, "bold"), f" {status.forecast.verdict}: {plain(status.forecast.reason)}")
+                Text.assemble(prefix, (name, "bold"), f" {verdict_word(status)}: {plain(status.forecast.reason)}")
             )
         for problem in status.problems:
             printer.print(f"{name}: {plain(str(problem))}", "yellow")
@@ -86,7 +86,7 @@ def print_explanation(status: RunStatus) -> None:
     printer.print()
     for label, value in facts_about(status, time.time()):
         printer.print(Text.assemble((f"{label:<10}", "dim"), value))
-    verdict = f"{status.forecast.verdict}{' (stop)' * status.forecast.stop}"
+    verdict = f"{verdict_word(status)}{' (stop)' * status.forecast.stop}"
     printer.print(Text.assemble((f"{'Verdict':<10}", "dim"), (verdict, "bold"), f": {plain(status.forecast.reason)}"))
     if status.forecast.tolerance is not None:
         tolerance = f"{status.policy.tolerance}, which is {status.forecast.tolerance:.3g} here"

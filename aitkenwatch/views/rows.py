@@ -27,22 +27,37 @@ _SHORT = {Verdict.TARGET_REACHED: "at target", Verdict.TARGET_UNREACHABLE: "off 
 STANDING_MARKS = {Standing.WINNER: "★", Standing.CONTENDER: "☆", Standing.BEHIND: "×"}
 
 
-def badge_of(status: RunStatus) -> Badge:
+def verdict_word(status: RunStatus) -> str:
+    """The one word for a run's course, in its row and before its reason alike. A trend says more than `plateau`."""
     forecast = status.forecast
+    if forecast.stop or status.curves is None:
+        return forecast.verdict
+    if forecast.missing_since is not None:
+        return "no values"
+    is_a_game_loss = status.curves.game is not None and status.curves.metric.role != "score"
+    if forecast.trend is Trend.WORSENING and not is_a_game_loss:
+        return "worsening"
+    if forecast.trend is Trend.STUCK and forecast.verdict is Verdict.PLATEAU and not is_a_game_loss:
+        return "no progress"
+    return forecast.verdict
+
+
+def badge_of(status: RunStatus) -> Badge:
+    forecast, word = status.forecast, verdict_word(status)
     if status.state.over:
-        if forecast.verdict in (Verdict.DIVERGED, Verdict.OVERFITTING):
-            return Badge(f"  {'blew up' if forecast.verdict is Verdict.DIVERGED else 'overfit'}", "dim", 3)
+        if forecast.verdict in (Verdict.DIVERGED, Verdict.OVERFITTING, Verdict.STUCK):
+            return Badge(f"  {word}", "dim", 3)
         return Badge("✓ finished" if status.state is State.FINISHED else "  ended", "dim", 3)
     if status.state is State.SILENT:
         return Badge("? silent", "bold yellow", 1)
     if forecast.stop:
-        return Badge(f"■ {_SHORT.get(forecast.verdict, forecast.verdict)}", "bold red", 0)
+        return Badge(f"■ {_SHORT.get(forecast.verdict, word)}", "bold red", 0)
     if status.curves is None:
         return Badge("? no metric", "yellow", 2)
-    if forecast.verdict is Verdict.TOO_EARLY and forecast.trend is not Trend.WORSENING:
+    if word != forecast.verdict:
+        return Badge(f"{'▲' if forecast.trend is Trend.WORSENING else '!'} {word}", "bold yellow", 1)
+    if forecast.verdict is Verdict.TOO_EARLY:
         return Badge("… too early", "dim", 2)
-    if forecast.trend is not Trend.ORDINARY and status.curves.game is None:
-        return Badge("! stuck" if forecast.trend is Trend.STUCK else "▲ worsening", "bold yellow", 1)
     if forecast.verdict is Verdict.PLATEAU:
         return Badge("→ plateau", "", 2)
     return Badge(f"{'↑' if forecast.direction.rises else '↓'} improving", "green", 2)

@@ -25,12 +25,13 @@ def _line(status: RunStatus, label: str, style: str = "cyan", mark: str = "*") -
 
 def _training_line(status: RunStatus) -> list[Line]:
     curves, current = status.curves, status.forecast.current
-    if curves is None or not curves.train or curves.metric.mode != "min" or not current:
+    if curves is None or curves.training_loss is None or curves.metric.role != "validation" or not current:
         return []
-    ratio = abs(curves.train.loss[-1] / current)
+    train = curves.training_loss.curve
+    ratio = abs(train.loss[-1] / current) if len(train) else 0.0
     if ratio < _COMPARABLE[0] or ratio > _COMPARABLE[1]:
         return []
-    return [Line("train", curves.train.step, curves.train.loss, "blue", "+", dashed=True)]
+    return [Line("train", train.step, train.loss, "blue", "+", dashed=True)]
 
 
 def _last_step(status: RunStatus) -> float | None:
@@ -54,6 +55,8 @@ def _marks(status: RunStatus) -> dict[str, float]:
         marks["best"] = forecast.best_step
     if status.curves is not None and status.curves.resumed_at is not None:
         marks["restart"] = status.curves.resumed_at
+    if forecast.regime_start is not None:
+        marks["regime"] = forecast.regime_start
     return marks
 
 

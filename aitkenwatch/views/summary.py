@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from aitkenwatch.engine.stopping.reasons import plural, whole
+from aitkenwatch.engine.stopping.words import plural, whole
 from aitkenwatch.monitor import RunStatus, State
 from aitkenwatch.sweep import Placing, Standing
 from aitkenwatch.views.names import Abbreviator
@@ -32,13 +32,14 @@ def race_summary(
     if not leaders:
         return ""
     placing = placings[placings[near].leader if near and near in placings else leaders.most_common(1)[0][0]]
-    name, step = plain(statuses[placing.leader].run.name), whole(placing.step)
+    name = plain(statuses[placing.leader].run.name)
+    step = f"{statuses[placing.leader].unit} {whole(placing.step)}"
     name = Abbreviator(plain(it.run.name) for it in islice(statuses.values(), 50))(name, max(room - 55, 14))
     behind = sum(it.leader == placing.leader and it.standing is Standing.BEHIND for it in placings.values())
     rest = f" × {behind:,} cannot catch it." if behind else ""
-    lead = f"★ {name} is the {'best' if statuses[placing.leader].state.over else 'likely winner'} at step {step}."
+    lead = f"★ {name} is the {'best' if statuses[placing.leader].state.over else 'likely winner'} at {step}."
     if placing.rivals:
-        lead = f"☆ {name} leads at step {step}; too close to call with {placing.rivals:,} more."
+        lead = f"☆ {name} leads at {step}; too close to call with {placing.rivals:,} more."
     return lead + rest if len(lead + rest) <= room else lead
 
 

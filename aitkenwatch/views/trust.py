@@ -5,7 +5,7 @@ import math
 import numpy as np
 from rich.text import Text
 
-from aitkenwatch.engine.stopping.reasons import whole
+from aitkenwatch.engine.stopping.words import whole
 from aitkenwatch.monitor import RunStatus
 from aitkenwatch.monitor.track_record import TrackRecord
 from aitkenwatch.views.chart import Chart, Level, Line
@@ -22,7 +22,7 @@ def track_record_sentence(status: RunStatus, record: TrackRecord | None) -> str:
     held = sum(it.present.low <= current <= it.present.high for it in record.past_forecasts)
     off = abs(halfway.present.value / current - 1)
     return (
-        f"Its forecast from step {whole(halfway.step)} for now was {off:.1%} off; "
+        f"Its forecast from {status.unit} {whole(halfway.step)} for now was {off:.1%} off; "
         f"{held}/{len(record.past_forecasts)} intervals held."
     )
 
@@ -60,7 +60,7 @@ def trust_charts(status: RunStatus, record: TrackRecord) -> dict[str, Chart]:
         step = np.array([it.step for it in past])
         actual = None if status.forecast.current is None else Level("actual", status.forecast.current)
         for title, estimates, level in (
-            (f"Past forecasts for step {count(past[0].final.step)}", [it.final for it in past], None),
+            (f"Past forecasts for {status.unit} {count(past[0].final.step)}", [it.final for it in past], None),
             ("Past forecasts of the present", [it.present for it in past], actual),
         ):
             value, low, high = np.array([(it.value, it.low, it.high) for it in estimates]).T

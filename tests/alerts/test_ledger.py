@@ -29,7 +29,7 @@ class Watch:
 
 
 def test_an_old_log_fires_nothing_until_it_grows(tmp_path):
-    watch = Watch(tmp_path, [*power_law(50), *[np.nan] * 5])
+    watch = Watch(tmp_path, [*power_law(50), *[np.nan] * 15])
     watch.log.touch()
     watch.look()
     assert (watch.events, watch.alerts) == (["found"], [])

@@ -15,7 +15,7 @@ from tests.helpers import ROOT, cli, power_law, report, write_csv
 @pytest.fixture
 def runs(tmp_path):
     write_csv(tmp_path / "runs/good/log.csv", loss=power_law(200), elapsed=np.arange(200) * 3)
-    write_csv(tmp_path / "runs/[bold]\x1b[2Jnan/log.csv", loss=[*power_law(50), *[np.nan] * 5])
+    write_csv(tmp_path / "runs/[bold]\x1b[2Jnan/log.csv", loss=[*power_law(50), *[np.nan] * 15])
     return tmp_path / "runs"
 
 

@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.helpers import COMMAND, append, cli, environment, eventually, power_law, write_csv
 
 HOSTILE = "a b;$(touch x)"
-NANS = "".join(f"{step},nan\n" for step in range(51, 56))
+NANS = "".join(f"{step},nan\n" for step in range(51, 66))
 
 
 class Daemon(subprocess.Popen):

@@ -100,7 +100,11 @@ AWKWARD = {
 @pytest.mark.parametrize("name", AWKWARD)
 @pytest.mark.parametrize("options", [{}, {"total_steps": 1000, "lr": 0.0}, {"mode": "max", "target": 0.5}])
 def test_awkward_curves_get_an_ordered_finite_answer(name, options):
-    final = forecast(AWKWARD[name], **options).final
+    result = forecast(AWKWARD[name], **options)
+    if name in ("zeros", "exploding") and "mode" not in options:
+        assert (result.verdict, result.final) == ({"zeros": "too-early", "exploding": "diverged"}[name], None)
+        return
+    final = result.final
     assert final.low <= final.value <= final.high
     assert math.isfinite(final.value)
     assert options.get("mode") or name == "line" or final.low >= 0
@@ -129,7 +133,7 @@ def test_a_repeated_stretch_is_a_restart():
 
 def test_a_share_that_rises_stays_under_its_ceiling():
     accuracy = 1 - power_law(100, floor=0.01, size=0.6, index=0.9, noise=0.05)
-    result = forecast(accuracy, total_steps=1000, mode="max")
+    result = forecast(accuracy, total_steps=1000, mode="max", ceiling=1)
     assert accuracy[-10:].mean() < result.final.value < result.final.high <= 1
     percent = forecast(100 * accuracy, total_steps=1000, mode="max", ceiling=100)
     assert percent.final.value == pytest.approx(100 * result.final.value)

@@ -58,14 +58,15 @@ def test_a_decay_still_to_come_is_not_convergence(options):
     assert "decay" in result.reason
 
 
-def test_a_run_that_never_began_to_learn_is_stuck_but_not_stopped():
-    result = forecast(noisy(np.full(600, 6.9)), total_steps=700)
-    assert (result.verdict, result.trend) == ("plateau", "stuck")
+def test_a_run_that_never_began_to_learn_is_stopped_only_after_half_its_plan():
+    flat = noisy(np.full(600, 6.9))
+    verdicts = [forecast(flat, total_steps=plan) for plan in (None, 1300, 1100)]
+    assert [(it.verdict, it.trend) for it in verdicts] == [("plateau", "stuck")] * 2 + [("stuck", "stuck")]
 
 
 def test_a_smooth_log_that_only_creeps_is_stuck():
     result = forecast(1.8 - 1e-7 * STEP, total_steps=900, role="validation")
-    assert (result.verdict, result.trend) == ("plateau", "stuck")
+    assert (result.verdict, result.trend) == ("stuck", "stuck")
 
 
 def test_a_validation_loss_that_blew_up_is_never_called_converged():
@@ -83,12 +84,12 @@ def test_overfitting_names_the_best_step():
 
 def test_lasting_nan_diverges_and_passing_nan_does_not():
     loss = power_law(100)
-    assert forecast([*loss, *[np.nan] * 3]).verdict == "diverged"
-    assert forecast([*loss, *[np.inf] * 3], veto="of anything").verdict == "diverged"
-    assert not forecast([*loss, np.nan, np.nan]).stop
-    assert not forecast([*loss[:50], *[np.nan] * 4, *loss[50:], *[np.nan] * 4]).stop
+    assert forecast([*loss, *[np.nan] * 25]).verdict == "diverged"
+    assert forecast([*loss, *[np.inf] * 25], veto="of anything").verdict == "diverged"
+    assert not forecast([*loss, *[np.nan] * 15]).stop
+    assert not forecast([*loss[:50], *[np.nan] * 20, *loss[50:], *[np.nan] * 40]).stop
     assert not forecast([*loss, *[np.nan] * 30], role="validation", train=Curve(power_law(130))).stop
-    assert forecast(loss, role="validation", train=Curve([*loss, *[np.nan] * 3])).verdict == "diverged"
+    assert forecast(loss, role="validation", train=Curve([*loss, *[np.nan] * 25])).verdict == "diverged"
 
 
 def test_a_blow_up_diverges_and_a_bump_does_not():
@@ -132,14 +133,14 @@ def test_any_improving_score_vetoes_a_stop_unless_the_metric_is_chosen(tmp_path)
     scores = {"metrics/mAP50": np.full(120, 0.995), "metrics/mAP50-95": noisy(0.5 + STEP[:120] / 600)}
     write_csv(tmp_path / "log.csv", loss=MEMORISED, val_loss=OVERFIT, **scores)
     assert not stops_in_replay(tmp_path)
-    assert "score is still improving" in status_of(tmp_path).forecast.reason
+    assert "metrics/mAP50-95 is still improving" in status_of(tmp_path).forecast.reason
     assert status_of(tmp_path, metric="val_loss").forecast.verdict == "overfitting"
 
 
 @pytest.mark.parametrize(
     ("beside", "why"),
     [
-        ({"episode_reward_mean": STEP}, "--metric episode_reward_mean"),
+        ({"epsilon": 1 / STEP}, "reinforcement-learning"),
         ({"loss_D": SETTLED, "loss_G": SETTLED}, "GAN"),
         ({"val_loss": [1.0 if step % 200 == 0 else "" for step in STEP]}, "val_loss has under 8"),
     ],
@@ -166,15 +167,15 @@ def test_a_resumed_run_needs_fresh_points(tmp_path):
 
 
 def test_an_unterminated_line_never_causes_a_stop(tmp_path):
-    log = write_csv(tmp_path / "log.csv", loss=[*power_law(50), np.nan, np.nan])
-    append(log, "53,nan")
-    assert (status_of(tmp_path).step, status_of(tmp_path).forecast.stop) == (53, False)
+    log = write_csv(tmp_path / "log.csv", loss=[*power_law(50), *[np.nan] * 11])
+    append(log, "62,nan")
+    assert (status_of(tmp_path).step, status_of(tmp_path).forecast.stop) == (62, False)
     append(log, "\n")
     assert status_of(tmp_path).forecast.verdict == "diverged"
 
 
 def test_zero_logged_in_place_of_nan_is_divergence(tmp_path):
-    write_csv(tmp_path / "log.csv", loss=[*power_law(50), *[0.0] * 5], grad_norm=[*power_law(50), *[np.nan] * 5])
+    write_csv(tmp_path / "log.csv", loss=[*power_law(50), *[0.0] * 15], grad_norm=[*power_law(50), *[np.nan] * 15])
     status = status_of(tmp_path)
     assert status.forecast.verdict == "diverged"
     assert any("grad_norm" in str(problem) for problem in status.problems)

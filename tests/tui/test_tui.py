@@ -62,7 +62,7 @@ def names(app):
 async def test_the_runs_to_kill_and_the_winner_come_first(sweep):
     async with running(sweep, "50 running") as (app, _):
         rows = app.panels["table"].text.splitlines()[1:5]
-        assert [row.split()[-1] for row in rows] == ["diverged", "diverged", "stuck", "improving"]
+        assert [row.split()[-1] for row in rows] == ["diverged", "diverged", "progress", "improving"]
         assert names(app)[:4] == ["23", "31", "07", "21"]
         assert "seed21 is the likely winner" in screen(app)
         assert "STOP" in app.panels["banner"].text
@@ -173,7 +173,7 @@ async def test_it_waits_for_logs_and_then_alerts_unless_muted(tmp_path, muted):
         log = write_csv(tmp_path / "[red]x\x1b[2J/log.csv", loss=power_law(50))
         await showing(app, "[red]x\\x1b[2J")
         await pilot.press(*"M" * muted)
-        append(log, "51,nan\n52,nan\n53,nan\n")
+        append(log, "".join(f"{step},nan\n" for step in range(51, 65)))
         await showing(app, "NaN or infinite")
         assert (app.panels["banner"].display, len(bells)) == (not muted, int(not muted))
         await pilot.press("d", "a")

@@ -43,7 +43,7 @@ def command(path: str, at: float | None, settings: Settings) -> int:
     if at is not None and status.series is not None:
         first, last = status.series.step[[0, -1]]
         if not first <= at <= last:
-            raise CommandError(f"--at {at:g} is outside the log, which runs from step {first:g} to {last:g}")
+            raise CommandError(f"--at {at:g} is outside the log, which runs from {status.unit} {first:g} to {last:g}")
         status = status.as_of(at)
     print_explanation(status)
     return ExitCode.DONE

@@ -70,6 +70,9 @@ class Curve:
     def until(self, step: float) -> "Curve":
         return self[: int(self.step.searchsorted(step, side="right"))]
 
+    def since(self, step: float) -> "Curve":
+        return self[int(self.step.searchsorted(step)) :]
+
     def without_last(self, count: int) -> "Curve":
         return self[: len(self) - count]
 

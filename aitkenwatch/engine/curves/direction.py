@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.curves.curve import Curve
+from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
+from aitkenwatch.engine.curves.trend import fall_of
 
 Mode = Literal["min", "max"]
 Values = TypeVar("Values", float, Floats)
+
+_MOST_OF_THE_FALL = 0.9
+"""Tuned: a loss is taken to be falling until it has made this share of its whole fall."""
 
 
 @dataclass(frozen=True)
@@ -18,14 +22,12 @@ class Direction:
 
     @staticmethod
     def of(curve: Curve, mode: Mode, ceiling: float | None) -> "Direction":
-        """A rising metric that has kept within 0 and 1 is taken for a share, which cannot pass 1."""
+        """A ceiling that the curve has passed was wrong, and is dropped."""
         if mode == "min":
             return Direction()
         values = curve.finite().loss
-        if len(values) and values.min() >= 0:
-            for bound in (1.0, ceiling):
-                if bound is not None and values.max() <= bound:
-                    return Direction(rises=True, ceiling=bound)
+        if ceiling is not None and len(values) and values.max() <= ceiling:
+            return Direction(rises=True, ceiling=ceiling)
         # Every value turns negative, so that the engine assumes no floor.
         return Direction(rises=True, ceiling=min(0.0, 2 * float(values.min(initial=0.0))))
 
@@ -35,3 +37,20 @@ class Direction:
 
     def as_loss(self, curve: Curve) -> Curve:
         return curve.with_values(self.turn(curve.loss)) if self.rises else curve
+
+
+def _while_it_fell(curve: Curve, loss: Curve | None) -> Curve:
+    if loss is None or not len(loss):
+        return curve[: max(len(curve) // 3, MIN_POINTS)]
+    nearly_lowest = loss.loss[0] - _MOST_OF_THE_FALL * (loss.loss[0] - loss.loss.min())
+    last_step = loss.step[(loss.loss <= nearly_lowest).argmax()]
+    return curve[: max(len(curve.until(last_step)), MIN_POINTS)]
+
+
+def guess_mode(curve: Curve, known_loss: Curve | None) -> Mode:
+    """A series is taken to improve in the way that it moved while the run's loss fell, or else over all."""
+    curve = curve.finite()
+    fall = fall_of(_while_it_fell(curve, known_loss))
+    if not fall.is_clear:
+        fall = fall_of(curve)
+    return "min" if fall.amount >= 0 else "max"

@@ -1,14 +1,18 @@
 """Everything that the engine is told about one run. A callback can fill it in with no file and no monitor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from aitkenwatch.engine.curves.curve import Curve
+from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
 from aitkenwatch.engine.curves.direction import Direction, Mode
+from aitkenwatch.engine.curves.placeholders import real_loss_points, real_score_points
+from aitkenwatch.engine.curves.smoothing import Smoothed, smooth, without_fresh_spike
 
-Role = Literal["train", "validation"]
+Role = Literal["train", "validation", "score"]
+"""A training loss, a validation loss, or any other measure of how good the model is."""
+Game = Literal["reinforcement-learning", "GAN"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,18 +24,55 @@ class Metric:
     mode: Mode = "min"
     ceiling: float | None = None
     """The value that it cannot pass, if it rises."""
+    name: str = "loss"
+    known: bool = True
+    """False if its role or mode is a guess. A guess may hold a stop back, but never cause one."""
+    unfinished_points: int = 0
+    """How many of its last points come from a line that may not be complete."""
+
+    @cached_property
+    def measured(self) -> Curve:
+        """Its points that are neither NaN nor placeholders."""
+        if self.role == "score" or self.mode == "max":
+            return real_score_points(self.curve, rises=self.mode == "max")
+        return real_loss_points(self.curve, validation=self.role == "validation")
 
     @cached_property
     def direction(self) -> Direction:
-        return Direction.of(self.curve, self.mode, self.ceiling)
+        return Direction.of(self.measured, self.mode, self.ceiling)
 
     @cached_property
     def loss(self) -> Curve:
-        """Its finite points, turned so that lower is better."""
-        return self.direction.as_loss(self.curve.finite())
+        """Its measured points, turned so that lower is better."""
+        return self.direction.as_loss(self.measured)
+
+    @property
+    def has_enough(self) -> bool:
+        return len(self.measured) >= MIN_POINTS
+
+    @cached_property
+    def smoothed(self) -> Smoothed:
+        """Only for a metric that has enough points."""
+        return smooth(without_fresh_spike(self.loss))
 
     def until(self, step: float) -> "Metric":
-        return replace(self, curve=self.curve.until(step))
+        return replace(self, curve=self.curve.until(step), unfinished_points=0)
+
+    def since(self, step: float) -> "Metric":
+        return replace(self, curve=self.curve.since(step))
+
+    def without_unfinished_points(self) -> "Metric":
+        return replace(self, curve=self.curve.without_last(self.unfinished_points), unfinished_points=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Control:
+    """A logged series that may be something which the trainer sets, such as a loss weight or a sparsity."""
+
+    name: str
+    curve: Curve
+    known: bool = True
+    """Whether its name says so. Otherwise only its smoothness does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,52 +80,77 @@ class RunCurves:
     """All the curves share the metric's step axis."""
 
     metric: Metric
-    train: Curve | None = None
-    """The training loss, where the metric is something else."""
-    scores: tuple[Metric, ...] = ()
-    """Validation scores."""
+    others: tuple[Metric, ...] = ()
+    """Its other losses and validation measures. Of each role, the one that matters most comes first."""
+    controls: tuple[Control, ...] = ()
     history: Sequence[Curve] = ()
     """The metric's complete curves in similar runs."""
     total_steps: float | None = None
     schedule: str | None = None
     """The learning-rate schedule, where a config names it."""
+    unit: str = "step"
+    """What the axis counts."""
+    finished: bool = False
     resumed_at: float | None = None
-    unfinished_metric_points: int = 0
-    unfinished_train_points: int = 0
-    """How many of the last points come from a line that may not be complete."""
-    game: str | None = None
-    """`reinforcement-learning` or `GAN`, if the metric is the loss of one, which need not fall."""
-    reward_name: str | None = None
-    sparse_validation_name: str | None = None
-    """The validation loss, if the run logs one but has too few points of it to be judged by."""
+    metric_was_chosen: bool = False
+    """Someone who names the metric wants the run judged by it alone."""
+    game: Game | None = None
+    """If the run is one, its losses need not fall."""
     reason_to_go_on: str | None = None
     """The caller's own veto, as a clause."""
 
     @property
-    def training_loss(self) -> Curve | None:
-        if self.metric.role == "train" and self.metric.mode == "min":
-            return self.metric.curve
-        return self.train
+    def every_metric(self) -> tuple[Metric, ...]:
+        return (self.metric, *self.others)
+
+    def _first_known(self, role: Role) -> Metric | None:
+        return next((metric for metric in self.every_metric if metric.role == role and metric.known), None)
+
+    @property
+    def training_loss(self) -> Metric | None:
+        return self._first_known("train")
+
+    @property
+    def validation_loss(self) -> Metric | None:
+        return self._first_known("validation")
+
+    @property
+    def score(self) -> Metric | None:
+        return self._first_known("score")
+
+    @property
+    def measures(self) -> list[Metric]:
+        """All that is measured on held-out data, or may be."""
+        return [metric for metric in self.every_metric if metric.role != "train"]
+
+    @cached_property
+    def step(self) -> float:
+        """The last step that any of its metrics has logged."""
+        return max(float(metric.curve.step[-1]) for metric in self.every_metric if len(metric.curve))
+
+    @property
+    def share_done(self) -> float | None:
+        """Of the plan, if there is one."""
+        if self.total_steps is None:
+            return None
+        return self.step / self.total_steps if self.total_steps > 0 else 1.0
+
+    def about(self, other: Metric) -> "RunCurves":
+        """The same run, with another of its series as the metric."""
+        if other is self.metric:
+            return self
+        rest = tuple(metric for metric in self.every_metric if metric is not other)
+        return replace(self, metric=other, others=rest, history=())
+
+    def with_each_metric(self, change: Callable[[Metric], Metric]) -> "RunCurves":
+        return replace(self, metric=change(self.metric), others=tuple(map(change, self.others)))
 
     def until(self, step: float) -> "RunCurves":
         """The run as it stood at an earlier step."""
         had_resumed = self.resumed_at is not None and self.resumed_at <= step
         return replace(
-            self,
-            metric=self.metric.until(step),
-            train=None if self.train is None else self.train.until(step),
-            scores=tuple(score.until(step) for score in self.scores),
+            self.with_each_metric(lambda metric: metric.until(step)),
+            controls=tuple(replace(control, curve=control.curve.until(step)) for control in self.controls),
             resumed_at=self.resumed_at if had_resumed else None,
-            unfinished_metric_points=0,
-            unfinished_train_points=0,
-        )
-
-    def without_unfinished_line(self) -> "RunCurves":
-        curve = self.metric.curve.without_last(self.unfinished_metric_points)
-        return replace(
-            self,
-            metric=replace(self.metric, curve=curve),
-            train=None if self.train is None else self.train.without_last(self.unfinished_train_points),
-            unfinished_metric_points=0,
-            unfinished_train_points=0,
+            finished=False,
         )

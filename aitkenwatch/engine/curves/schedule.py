@@ -8,8 +8,8 @@ import numpy as np
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine.curves.smoothing import GRID, POSITIONS
 
-SCHEDULES = ("constant", "linear", "cosine", "step", "wsd")
-"""Names for `schedule`; wsd is warm-up, stable, then a decay at the end."""
+SCHEDULES = ("constant", "linear", "cosine", "step", "wsd", "plateau", "restarts", "one-cycle")
+"""Names for `schedule`; wsd is warm-up, stable, then a decay at the end, and plateau lowers the rate when stuck."""
 AHEAD = (np.arange(8) + 0.5) / 8
 """Where the future rate is given, as shares of the way from now to the horizon."""
 SPENT = 0.03

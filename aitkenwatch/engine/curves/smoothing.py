@@ -50,8 +50,10 @@ class Smoothed:
     floor: float
     signed: bool
     """Whether the loss has gone below zero, and so has no natural floor."""
+    block_steps: Floats
+    """The last step of each of at most GRID blocks of points."""
     raw: Floats
-    """Heights of at most GRID block means."""
+    """The heights of their means."""
     calm: Floats
     """The same with spikes clipped."""
     grid: Floats
@@ -198,6 +200,7 @@ def smooth(curve: Curve) -> Smoothed:
         span=span,
         floor=floor,
         signed=bool(blocks.loss.min() < 0),
+        block_steps=blocks.step,
         raw=raw,
         calm=calm,
         grid=np.interp(POSITIONS, position, calm),

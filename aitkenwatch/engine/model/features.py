@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
+from aitkenwatch.engine.curves.curve import Curve
 from aitkenwatch.engine.curves.run_curves import RunCurves
 from aitkenwatch.engine.curves.schedule import Schedule, infer_schedule, named_rate
 from aitkenwatch.engine.curves.smoothing import (
@@ -16,8 +16,6 @@ from aitkenwatch.engine.curves.smoothing import (
     Smoothed,
     block_means,
     part_means,
-    smooth,
-    without_fresh_spike,
 )
 from aitkenwatch.engine.curves.truth import true_losses
 
@@ -99,15 +97,15 @@ def scale_of(outline: Floats, noise: float, reach: float) -> float:
 
 
 def _smoothed_training(run: RunCurves, now: float) -> Smoothed | None:
-    if run.train is None:
+    if run.training_loss is None or run.training_loss is run.metric:
         return None
-    train = run.train.until(now).finite()
-    return smooth(without_fresh_spike(train)) if len(train) >= MIN_POINTS else None
+    train = run.training_loss.until(now)
+    return train.smoothed if train.has_enough else None
 
 
-def features_of(run: RunCurves, points: int | None = None) -> Features:
-    """Measure the run after this many points of its metric, or all. There must be MIN_POINTS."""
-    smoothed = smooth(without_fresh_spike(run.metric.loss[:points]))
+def features_of(run: RunCurves) -> Features:
+    """The metric must have enough points."""
+    smoothed = run.metric.smoothed
     now = float(smoothed.curve.step[-1])
     train = _smoothed_training(run, now)
 
@@ -129,7 +127,7 @@ def features_of(run: RunCurves, points: int | None = None) -> Features:
     return Features(
         smoothed=smoothed,
         train=train,
-        validation=run.metric.role == "validation",
+        validation=run.metric.role != "train",
         reach=reach,
         planned=planned,
         rate=rate,

@@ -62,9 +62,9 @@ class Forecaster:
     def parameters(self) -> Parameters:
         return self._given or shipped()
 
-    def predict(self, run: RunCurves, points: int | None = None) -> Prediction:
-        """From this many finite points of the metric, or all. There must be MIN_POINTS."""
-        features = features_of(run, points)
+    def predict(self, run: RunCurves) -> Prediction:
+        """The metric must have enough points."""
+        features = features_of(run)
         heights, best_ahead = quantiles_of(self.parameters.network, features)
         clean = invariant_estimate(features.smoothed.curve) if is_clean(features.smoothed) else None
         trust = _trust(clean, features)
@@ -113,5 +113,8 @@ class Forecaster:
         if not MIN_POINTS <= len(seen) < len(whole):
             return None
         plan = float(whole.step[-1]) if cut.planned else None
-        features = features_of(RunCurves(Metric(seen, role=cut.role), total_steps=plan))
+        metric = Metric(seen, role=cut.role)
+        if not metric.has_enough:
+            return None
+        features = features_of(RunCurves(metric, total_steps=plan))
         return replay_of(features, quantiles_of(self.parameters.network, features).band, whole)

@@ -10,7 +10,7 @@ from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine.curves.smoothing import Smoothed
 from aitkenwatch.engine.model.clean import InvariantEstimate
 from aitkenwatch.engine.model.features import KNOTS, Features
-from aitkenwatch.engine.model.network import MIDDLE
+from aitkenwatch.engine.model.network import BEST_QUANTILES, MIDDLE
 
 FAR_INDEX = 0.7
 """Tuned: past the last knot the curve goes on as a power law with this index."""
@@ -100,6 +100,13 @@ class Prediction:
     def likely_best(self) -> float:
         """The lowest point that the middle curve has still to reach."""
         return float(self._until_horizon[MIDDLE, 1:].min())
+
+    def risk(self, gain: float) -> float:
+        """The chance that the best level still to come beats the best so far by more than `gain`."""
+        level = self.best - gain
+        if self.likely_best < level:
+            return max(0.5, float(np.interp(level, self.best_ahead, BEST_QUANTILES, right=1.0)))
+        return float(np.interp(level, self.best_ahead, BEST_QUANTILES, left=BEST_QUANTILES[0] / 2, right=1.0))
 
     def _far_slope(self, length: float) -> float:
         """Near the plan the knots are too close together to give a slope, so the recent past lends one."""

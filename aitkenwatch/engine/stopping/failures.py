@@ -1,27 +1,232 @@
-"""Failures that need no forecast to be seen."""
+"""Failures that need no forecast to be seen: lasting NaN, an exploded loss, and a loss that is not recovering."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
 from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
+from aitkenwatch.engine.curves.placeholders import Flags
+from aitkenwatch.engine.curves.regimes import Phase, Regime
+from aitkenwatch.engine.curves.rises import Rise
+from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
+from aitkenwatch.engine.curves.smoothing import median
+from aitkenwatch.engine.curves.trend import fall_of, last_share
 
-LASTING_NAN = 3
-"""Tuned: the fewest NaN points in a row that count as lasting."""
-_LONG_LOG_PART = 200
-_MOST_NAN_NEEDED = 10
-"""Tuned: a long log needs a two-hundredth of its points to be NaN, but never more than ten."""
-_TIMES_SURVIVED = 3
-"""Tuned: mixed precision skips bad batches and goes on, so a stretch must far outlast those that were survived."""
+LASTING_POINTS = 3
+LASTING_SHARE = 0.1
+_MOST_POINTS_NEEDED = 50
+"""Tuned: bad values last if they are three in a row and a tenth of the log, but fifty are always enough."""
+TIMES_SURVIVED = 3
+"""Tuned: they must also far outlast any that the run has survived, or that stand on other series' rows."""
+SKIPPED_STEPS = 30
+"""Derived: mixed precision skips a batch for each halving of its loss scale, which starts at 2**16 or a little more."""
+_SKIPPED_SHARE_OF_PLAN = 0.05
+_SKIPPED_SHARE_OF_RUN = 0.2
+"""Tuned: fewer are allowed in a short plan or a short log, which may count epochs whatever it calls them."""
+
+EXPLODED = 100
+"""Tuned: a loss this many times its first has exploded, if it is still growing."""
+FAR_EXPLODED = 1e4
+"""Tuned: at this many times, it need only not be coming back."""
+RUN_OFF = 1e6
+"""Tuned: a likelihood may go far below zero and a critic's loss far up, but neither to this many times their first."""
+_OPENING_POINTS = 3
+
+FAR_ABOVE = 0.5
+"""Tuned: a loss that has diverged is this share above its level before."""
+GIVEN_BACK_BY_JUMP = 1 / 3
+GIVEN_BACK_BY_CLIMB = 2 / 3
+"""Tuned: it has also lost this share of all that it had gained. People ramp losses up on purpose, but not so far."""
+PATIENCE = 0.2
+EXPLAINED_PATIENCE = 0.6
+"""Tuned: it is given this share of the run before it to recover; more if a logged change explains the rise."""
+_RECOVERY_SHARE = 0.1
+"""Tuned: it is not recovering if it cannot have won back more than this share of its excess."""
+_START_PART = 20
+_LEAST_GAIN = 0.1
+"""Tuned: a loss that started, over its first twentieth, within this share of its lowest has never fallen."""
 
 
-def nan_since(curve: Curve) -> float | None:
-    """The step since which the curve has been NaN or infinite, if that has lasted."""
-    if len(curve) < LASTING_NAN or np.isfinite(curve.loss[-LASTING_NAN:]).any():
-        return None
-    finite = np.flatnonzero(np.isfinite(curve.loss))
-    if not len(finite):
+class Cause(Enum):
+    NAN = auto()
+    EXPLODED = auto()
+    NO_RECOVERY = auto()
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: Cause
+    metric: Metric
+    since: float
+    level_before: float = math.nan
+
+
+def _bad_since(curve: Curve, good: Flags) -> float | None:
+    """The step since which no point has been good, if that has lasted."""
+    places = np.flatnonzero(good)
+    if not len(places):
         return float(curve.step[0]) if len(curve) >= MIN_POINTS else None
-    first_bad = finite[-1] + 1
-    longest_survived = int(np.diff(finite, prepend=-1).max()) - 1
-    for_its_length = min(len(curve) // _LONG_LOG_PART, _MOST_NAN_NEEDED)
-    needed = max(LASTING_NAN, _TIMES_SURVIVED * longest_survived, for_its_length)
+    first_bad = places[-1] + 1
+    longest_survived = int(np.diff(places, prepend=-1).max()) - 1
+    for_its_length = min(LASTING_SHARE * len(curve), _MOST_POINTS_NEEDED)
+    needed = max(LASTING_POINTS, TIMES_SURVIVED * longest_survived, for_its_length)
     return float(curve.step[first_bad]) if len(curve) - first_bad >= needed else None
+
+
+def nan_since(metric: Metric) -> float | None:
+    curve = metric.curve
+    if np.isfinite(curve.loss[-LASTING_POINTS:]).any():
+        return None
+    return _bad_since(curve, np.isfinite(curve.loss))
+
+
+def missing_since(metric: Metric) -> float | None:
+    """The step since which it has logged only NaN or zeros in place of values that it used to have."""
+    curve, measured = metric.curve, metric.measured
+    if not len(measured) or measured.step[-1] == curve.step[-1] or measured.loss[-1] == curve.loss[-1]:
+        return None
+    return _bad_since(curve, np.isfinite(curve.loss) & (curve.loss != 0))
+
+
+def _holds_up_since(metric: Metric, step: float) -> bool:
+    """Whether it has been measured since a step, and keeps over half of its gain. A guess must beat its best."""
+    after = metric.loss.since(step).loss
+    before = metric.loss.loss[: len(metric.loss) - len(after)]
+    if not len(after):
+        return False
+    if not len(before):
+        # A network of NaN gives one and the same score every time.
+        return metric.known and (metric.role == "validation" or bool(after[-1] < after[0]))
+    if not metric.known:
+        return bool(after.mean() < before.min())
+    return bool(median(after[-LASTING_POINTS:]) < (before[0] + before.min()) / 2)
+
+
+def _awaits_validation(run: RunCurves, since: float) -> bool:
+    """One skipped batch makes an epoch's mean NaN, and only the next validation can tell that from a broken model."""
+    for measure in run.measures:
+        steps = measure.curve.step
+        if len(steps) > 1 and steps[-1] < since and run.step < steps[-1] + 2 * (steps[-1] - steps[-2]):
+            return True
+    return False
+
+
+def _may_be_skipped_batches(run: RunCurves, train: Metric, since: float) -> bool:
+    if run.unit == "epoch":
+        return _awaits_validation(run, since)
+    allowed = min(SKIPPED_STEPS, _SKIPPED_SHARE_OF_PLAN * (run.total_steps or math.inf))
+    if len(train.measured):
+        allowed = min(allowed, _SKIPPED_SHARE_OF_RUN * since)
+    return run.step - since < allowed
+
+
+def _is_learning(loss: Metric | None, since: float) -> bool:
+    """Whether a training loss has been logged since a step, and stands no higher than it did then."""
+    if loss is None or missing_since(loss) is not None:
+        return False
+    return _holds_up_since(loss, since) or not len(loss.curve.since(since))
+
+
+def _lasting_nan(run: RunCurves) -> Failure | None:
+    train, validation = run.training_loss, run.validation_loss
+    train_since = None if train is None else nan_since(train)
+    validation_since = None if validation is None else nan_since(validation)
+    had_validation = validation is not None and len(validation.measured) > 0
+    if train is not None and train_since is not None:
+        # The loss of a game is NaN until it has something to learn from.
+        not_begun = run.game is not None and not len(train.measured)
+        confirmed = had_validation and validation_since is not None
+        if not_begun or any(_holds_up_since(measure, train_since) for measure in run.measures):
+            return None
+        if confirmed or not _may_be_skipped_batches(run, train, train_since):
+            return Failure(Cause.NAN, train, train_since)
+    elif validation is not None and validation_since is not None and had_validation:
+        holds_up = any(_holds_up_since(measure, validation_since) for measure in run.measures)
+        if not holds_up and not _is_learning(train, validation_since):
+            return Failure(Cause.NAN, validation, validation_since)
+    return None
+
+
+def _exploded(loss: Metric, in_a_game: bool) -> Failure | None:
+    curve = loss.measured
+    if len(curve) <= _OPENING_POINTS:
+        return None
+    first = abs(float(curve.loss[0]))
+    opening = float(np.abs(curve.loss[:_OPENING_POINTS]).max())
+    # An explosion can begin at once, in which case only the very first value shows the loss's ordinary size.
+    ordinary = first if opening > EXPLODED * first > 0 and abs(curve.loss[-1]) > opening else opening
+    runs_free = in_a_game or curve.loss[-1] < 0
+    bound = RUN_OFF * max(ordinary, 1.0) if runs_free else EXPLODED * ordinary
+    if abs(curve.loss[-1]) <= bound:
+        return None
+    since = _bad_since(curve, np.abs(curve.loss) <= bound)
+    if since is None:
+        return None
+    size = np.abs(curve.since(since).loss)
+    third = max(len(size) // 3, 1)
+    growth = median(size[-third:]) / median(size[:third])
+    is_far = runs_free or size[-1] > FAR_EXPLODED * ordinary
+    if growth > 2 or (is_far and growth > 1 / 2):
+        return Failure(Cause.EXPLODED, loss, since, level_before=float(curve.loss[0]))
+    return None
+
+
+def hopeless_failure(run: RunCurves) -> Failure | None:
+    """A failure that no veto holds back. Only a series that is known to be a loss can show one."""
+    for loss in (run.training_loss, run.validation_loss):
+        # Validation can blow up by itself for a while, as it does before batch norm's statistics settle.
+        is_evidence = loss is not None and (loss.role == "train" or run.training_loss is None)
+        if loss is not None and is_evidence and (failure := _exploded(loss, in_a_game=run.game is not None)):
+            return failure
+    return _lasting_nan(run)
+
+
+def _is_far_above(loss: Curve, rise: Rise, level_now: float, supervised: bool) -> bool:
+    before = loss.until(rise.last_before).loss
+    gained = float(before[: max(1, len(before) // _START_PART)].mean()) - rise.level_before
+    # A loss that climbs from its first point may be a critic's, unless the run validates as supervised ones do.
+    never_fell = gained < _LEAST_GAIN * abs(rise.level_before)
+    if never_fell and not (rise.sudden or supervised):
+        return False
+    given_back = GIVEN_BACK_BY_JUMP if rise.sudden else GIVEN_BACK_BY_CLIMB
+    return level_now - rise.level_before > max(FAR_ABOVE * abs(rise.level_before), given_back * gained)
+
+
+def _is_recovering(since: Curve, excess: float) -> bool:
+    """Any doubt counts as a recovery. One that fell at first and has lain flat for twice as long has ended."""
+    later = fall_of(last_share(since, 2 / 3))
+    return later.at_least > 0 or later.at_most > _RECOVERY_SHARE * excess
+
+
+def _others_hold_up(run: RunCurves, lead: Metric, step: float) -> bool:
+    """Whether validation is as good as ever, or the loss has parts and none of them shares its rise."""
+    others = [metric for metric in run.every_metric if metric is not lead]
+    parts = [metric for metric in others if metric.role == "train"]
+    if len(parts) > 1 and all(_holds_up_since(part, step) for part in parts):
+        return True
+    return any(_holds_up_since(metric, step) for metric in others if metric.role != "train")
+
+
+def failed_recovery(run: RunCurves, regime: Regime) -> Failure | None:
+    """A loss that has risen far, has had time to come down again, and is not doing so."""
+    lead, rise = regime.lead, regime.rise
+    if lead is None or rise is None or not lead.known:
+        return None
+    is_explained = regime.cause is not None
+    if is_explained and regime.phase is Phase.CLIMBING:
+        return None
+    since = lead.loss.since(rise.start)
+    waited = (since.step[-1] - rise.start) / (rise.start - lead.smoothed.origin)
+    if len(since) < MIN_POINTS or waited < (EXPLAINED_PATIENCE if is_explained else PATIENCE):
+        return None
+    level_now = median(last_share(since, 1 / 4).loss)
+    if not _is_far_above(lead.loss, rise, level_now, supervised=run.validation_loss is not None):
+        return None
+    stretch = since if regime.phase is Phase.CLIMBING else lead.loss.since(rise.top)
+    if _is_recovering(stretch, excess=level_now - rise.level_before):
+        return None
+    if _others_hold_up(run, lead, since.step_at(1 / 2)):
+        return None
+    return Failure(Cause.NO_RECOVERY, lead, rise.start, level_before=rise.level_before)

@@ -3,111 +3,152 @@
 import math
 
 from aitkenwatch.engine.curves.curve import MIN_POINTS
+from aitkenwatch.engine.curves.regimes import Phase
 from aitkenwatch.engine.curves.run_curves import RunCurves
 from aitkenwatch.engine.model.network import LOW
 from aitkenwatch.engine.model.prediction import Prediction
-from aitkenwatch.engine.stopping.decision import Decision, Ground
+from aitkenwatch.engine.stopping.decision import Decision
+from aitkenwatch.engine.stopping.failures import Cause, Failure
 from aitkenwatch.engine.stopping.rules import Assessment
 from aitkenwatch.engine.stopping.verdict import Trend, Verdict
-from aitkenwatch.engine.stopping.vetoes import Veto
+from aitkenwatch.engine.stopping.vetoes import Hold, Veto, decay_has_yet_to_begin, decay_is_under_way
+from aitkenwatch.engine.stopping.words import amount_of, chance_of, plural, whole
 
+_VETOES = {
+    Hold.CALLER: "{own_reason}",
+    Hold.GUESSED_METRIC: "it is only a guess that {series} should {move} (--metric with --mode settles it)",
+    Hold.GAME_LOSS: "a {game} loss measures no progress (log a reward or a quality score)",
+    Hold.JUST_RESUMED: "the run has just resumed",
+    Hold.LATEST_IS_NAN: "its latest value is not a number",
+    Hold.SPARSE_VALIDATION: f"training loss decides nothing while {{series}} has under {MIN_POINTS} usable points",
+    Hold.MEASURE_IMPROVING: "{series} is still improving",
+    Hold.RAMP: "{series} is still being changed",
+    Hold.SPIKE: "a spike has yet to heal",
+    Hold.CLIMB: "the training loss is rising, which may be meant",
+    Hold.YOUNG_REGIME: "what is being trained has changed before, and may again",
+    Hold.CYCLES: "it goes in cycles, and one of the last three set its best",
+    Hold.RESTART_LIKELY: "the learning rate looks about to restart",
+    Hold.RECOVERING: "{series} has turned and is improving again",
+    Hold.LATE_START: "it has been flat almost from the start, and may yet begin to learn",
+    Hold.VALIDATION_LAGS: "validation has not begun to learn, and may only be lagging",
+    Hold.RATE_STILL_HIGH: "the learning rate is higher than it was at its best, and is due to fall",
+    Hold.DECAY_AHEAD: "a decay of the learning rate is still to come",
+    Hold.RATE_CUT_POSSIBLE: "a cut in the learning rate would end a plateau like this one",
+}
 _DECAYS = {"linear": "linear decay", "cosine": "cosine decay", "step": "stepped decay", "other": "decaying"}
-_LARGEST_SHARE = 10
-"""Past this, the level is too near zero for a share of it to mean much."""
 _TIMES_FROM = 3
 """A loss this many times its best is given as a multiple, and not in percent."""
 
 
-def whole(step: float) -> str:
-    """A step as people write it."""
-    return f"{step:,.0f}" if abs(step) >= 100 or step == round(step) else f"{step:.3g}"
-
-
-def plural(amount: int, noun: str) -> str:
-    return f"1 {noun}" if amount == 1 else f"{amount:,} {noun}s"
-
-
-def _amount(change: float, level: float) -> str:
-    """A change as a share of the level, where that means something."""
-    share = abs(change / level) if level else math.inf
-    if share > _LARGEST_SHARE:
-        return f"{abs(change):.3g}"
-    if share >= 0.1:
-        return f"{share:.0%}"
-    if share >= 0.001:
-        return f"{share:.1%}"
-    return f"{max(share, 1e-4):.2%}"
+def _at(run: RunCurves, step: float) -> str:
+    return f"{run.unit} {whole(step)}"
 
 
 def _veto_clause(veto: Veto, run: RunCurves) -> str:
-    match veto:
-        case Veto.CALLER:
-            return str(run.reason_to_go_on)
-        case Veto.GAME_LOSS if run.reward_name:
-            return f"a {run.game} loss measures no progress (try --metric {run.reward_name})"
-        case Veto.GAME_LOSS:
-            return f"a {run.game} loss measures no progress (watch the reward or a quality score instead)"
-        case Veto.SPARSE_VALIDATION:
-            name = run.sparse_validation_name
-            return f"training loss decides nothing while {name} has under {MIN_POINTS} usable points"
-        case Veto.JUST_RESUMED:
-            return "the run has just resumed"
-        case Veto.LATEST_IS_NAN:
-            return "its latest value is not a number"
-        case Veto.SCORE_IMPROVING:
-            return "a validation score is still improving"
+    return _VETOES[veto.hold].format(
+        series=veto.series,
+        game=run.game,
+        move="rise" if run.metric.mode == "max" else "fall",
+        own_reason=run.reason_to_go_on,
+    )
+
+
+def _failure_sentence(failure: Failure, run: RunCurves) -> str:
+    loss = "Validation loss" if failure.metric.role == "validation" else "Training loss"
+    since = _at(run, failure.since)
+    if failure.cause is Cause.NAN:
+        return f"{loss} has been NaN or infinite since {since}"
+    change = f"from {failure.level_before:.4g} to {failure.metric.measured.loss[-1]:.4g}"
+    if failure.cause is Cause.EXPLODED:
+        return f"{loss} has exploded, {change}, and has been out of bounds since {since}"
+    return f"{loss} has gone {change} since {since}, and is not recovering"
+
+
+def _regime_sentence(decision: Decision) -> str:
+    """What has lately happened to the run, if it bears on the forecast."""
+    regime, run = decision.regime, decision.run
+    if regime.start is None or regime.phase is Phase.CYCLES:
+        return ""
+    cause = f" with a change in {regime.cause}" if regime.cause else ""
+    if regime.phase is Phase.SPIKE:
+        return f"The loss spiked at {_at(run, regime.start)}; the forecast assumes that it heals. "
+    if regime.phase is Phase.CLIMBING:
+        return f"The training loss has been rising since {_at(run, regime.start)}{cause}. "
+    return f"A new regime began at {_at(run, regime.start)}{cause}. "
 
 
 class _Sentence:
     """The parts of the reason for a verdict that rests on the forecast."""
 
-    def __init__(self, verdict: Verdict, now: Assessment) -> None:
-        self._verdict = verdict
+    def __init__(self, decision: Decision, now: Assessment) -> None:
+        self._verdict = decision.vetoed or decision.verdict
+        self._run = decision.run
         self._now = now
         self._prediction = now.prediction
-        self._turn = now.run.metric.direction.turn
+        self._turn = now.metric.direction.turn
 
     @property
     def _by_horizon(self) -> str:
         horizon = self._prediction.horizon
-        return "in the limit" if math.isinf(horizon) else f"by step {whole(horizon)}"
+        return "in the limit" if math.isinf(horizon) else f"by {_at(self._run, horizon)}"
 
     @property
     def _its_best(self) -> str:
         prediction = self._prediction
-        return f"its best of {self._turn(prediction.best):.4g} at step {whole(prediction.features.best_step)}"
+        return f"its best of {self._turn(prediction.best):.4g} at {_at(self._run, prediction.features.best_step)}"
 
     @property
     def _worse(self) -> str:
         best, current = self._prediction.best, self._prediction.current
-        amount = _amount(current - best, self._turn(best))
-        if self._now.run.metric.direction.rises:
+        amount = amount_of(current - best, self._turn(best))
+        if self._now.metric.direction.rises:
             return f"{amount} below {self._its_best}"
         if 0 < _TIMES_FROM * best < current:
             return f"{current / best:.3g} times {self._its_best}"
         return f"{amount} above {self._its_best}"
 
-    @property
-    def _hoped_gain(self) -> float:
-        return self._now.best_so_far - self._now.hopeful_best()
-
     def _share(self, gain: float) -> str:
-        return _amount(gain, self._turn(self._prediction.current))
+        return amount_of(gain, self._turn(self._now.best_so_far))
+
+    @property
+    def _risk(self) -> str:
+        """The paper's rule gives a bound, and no chance."""
+        now = self._now
+        if self._prediction.trust == 1:
+            return f"at most {self._share(now.best_so_far - self._prediction.ending[LOW])} is left {self._by_horizon}"
+        if now.flat_through_decay:
+            return "it has gained nothing from most of the decay of its learning rate"
+        return f"the chance of gaining over {self._share(now.tolerance)} {self._by_horizon} is {chance_of(now.risk)}"
 
     def _plateau(self) -> str:
         now = self._now
         if now.trend is Trend.STUCK:
-            start = self._turn(self._prediction.start)
-            return f"It has not improved since it began, at {start:.4g}, though a late start is possible"
+            return f"It is still at {self._turn(self._prediction.start):.4g}, though a late start is possible"
         if now.trend is Trend.WORSENING:
-            return f"It is {self._worse}, but a recovery cannot be ruled out"
-        if now.decay_pending:
-            return "Flat for now, but a decay of the learning rate is still to come"
-        if self._hoped_gain < now.tolerance:
+            return f"It is {self._worse}, and {self._risk}"
+        if decay_has_yet_to_begin(self._run, now) or decay_is_under_way(self._run, now):
+            return f"It looks flat, but {_VETOES[Hold.DECAY_AHEAD]}"
+        if now.stop_due():
             return "It looks flat, but has not been so for long enough to be sure"
-        return (
-            f"It looks flat, but a gain of up to {self._share(self._hoped_gain)} {self._by_horizon} cannot be ruled out"
-        )
+        return f"It looks flat, but {self._risk}"
+
+    def outcome(self) -> str:
+        """For a run that is complete, and so has nothing ahead of it."""
+        current = self._turn(self._prediction.current)
+        if self._verdict is Verdict.STUCK:
+            return f"It finished without having learned, at {current:.4g}"
+        if self._now.trend is Trend.WORSENING:
+            return f"It finished {self._worse}"
+        if self._verdict is Verdict.TARGET_REACHED:
+            return f"It finished at {current:.4g}, having reached the target"
+        if self._verdict is Verdict.IMPROVING:
+            return f"It finished at {current:.4g}, still improving"
+        return f"It finished at {current:.4g}"
+
+    def vetoed_claim(self) -> str:
+        if self._verdict in (Verdict.TARGET_REACHED, Verdict.TARGET_UNREACHABLE, Verdict.STUCK):
+            return self.claim()
+        return f"It is {self._worse}" if self._now.above_best else "It looks flat"
 
     def claim(self) -> str:
         now, prediction, turn = self._now, self._prediction, self._turn
@@ -118,38 +159,37 @@ class _Sentence:
             case Verdict.TOO_EARLY:
                 return "The learning rate is still warming up"
             case Verdict.IMPROVING:
-                return (
-                    f"About {self._share(prediction.current - prediction.likely_best)} left to gain {self._by_horizon}"
-                )
+                gain = amount_of(prediction.current - prediction.likely_best, turn(prediction.current))
+                return f"About {gain} left to gain {self._by_horizon}"
             case Verdict.PLATEAU:
                 return self._plateau()
+            case Verdict.STUCK:
+                return f"It has not learned in over half of its plan, and stands at {turn(prediction.current):.4g}"
             case Verdict.TARGET_REACHED:
                 return f"At {turn(prediction.current):.4g} it has reached the target of {target:.4g}"
             case Verdict.TARGET_UNREACHABLE:
-                furthest = turn(min(now.hopeful_best(), float(prediction.ending[LOW]), prediction.best))
+                furthest = turn(min(float(prediction.ending[LOW]), prediction.best))
                 return f"Even the hopeful end, {furthest:.4g} {self._by_horizon}, misses the target of {target:.4g}"
-            case Verdict.DIVERGED:
-                role = "Validation" if now.run.metric.role == "validation" else "Training"
-                return f"{role} loss is {self._worse}, and no recovery is forecast"
             case Verdict.OVERFITTING:
-                return f"Validation is {self._worse} while training loss falls, and is not forecast to beat it"
-            case Verdict.CONVERGED if now.trend is Trend.WORSENING or now.hopeful_best() >= prediction.best:
-                return f"It is not forecast to beat {self._its_best}"
-            case Verdict.CONVERGED:
-                return f"At most {self._share(max(self._hoped_gain, 0.0))} left to gain {self._by_horizon}"
+                return f"Validation is {self._worse} while training loss falls; {self._risk}"
+            case Verdict.DIVERGED | Verdict.CONVERGED if now.above_best:
+                return f"It is {self._worse}; {self._risk}"
+            case Verdict.DIVERGED | Verdict.CONVERGED:
+                return f"It has levelled off: {self._risk}"
 
     def context(self) -> str:
         prediction, schedule = self._prediction, self._prediction.features.schedule
-        if self._now.run.total_steps == prediction.smoothed.curve.step[-1]:
-            return " (had it gone on past its plan)"
         notes = []
-        if schedule is not None and schedule.shape in _DECAYS:
+        if schedule is not None and schedule.shape in _DECAYS and self._now.metric is self._run.metric:
             notes.append(f"{_DECAYS[schedule.shape]}, {schedule.rate:.0%} of peak rate")
         if prediction.plan is None and not prediction.limit_known:
-            notes.append("no plan known")
+            notes.append("no plan known" if self._run.total_steps is None else "it has passed its plan")
         if prediction.history_used:
             notes.append(f"helped by {plural(prediction.history_used, 'finished run')}")
         return f" ({'; '.join(notes)})" if notes else ""
+
+    def _more_than_planned(self, step: float, plan: float) -> str:
+        return f"{plural(math.ceil(step - plan), self._run.unit)} more than planned"
 
     def _limit_clause(self) -> str:
         prediction = self._prediction
@@ -159,38 +199,50 @@ class _Sentence:
         settled = prediction.step_reaching(limit + self._now.tolerance)
         if settled is None or settled <= prediction.plan:
             return ""
-        return f"; nearing the limit takes {whole(settled - prediction.plan)} steps more than planned"
+        return f"; nearing the limit takes {self._more_than_planned(settled, prediction.plan)}"
 
     def target_clause(self) -> str:
-        target, plan = self._now.target, self._prediction.plan
-        if target is None or self._verdict in (Verdict.TARGET_REACHED, Verdict.DIVERGED):
+        target, prediction = self._now.target, self._prediction
+        if target is None or self._verdict in (Verdict.TARGET_REACHED, Verdict.DIVERGED, Verdict.STUCK):
             return self._limit_clause()
-        reached = self._prediction.step_reaching(target)
+        reached = prediction.step_reaching(target)
         if reached is None:
-            return "" if self._verdict is Verdict.TARGET_UNREACHABLE else "; the target looks out of reach"
-        if plan is not None and reached > plan:
-            return f"; the target needs about {whole(math.ceil(reached - plan))} steps more than planned"
-        return f"; the target is due at step {whole(math.ceil(reached))}"
+            return "" if self._verdict is Verdict.TARGET_UNREACHABLE else "; the likely course misses the target"
+        if prediction.plan is not None and reached > prediction.plan:
+            return f"; the target needs about {self._more_than_planned(reached, prediction.plan)}"
+        return f"; the target is due at {_at(self._run, math.ceil(reached))}"
+
+
+def _without_a_forecast(decision: Decision) -> str:
+    run = decision.run
+    if decision.missing_since is not None:
+        return (
+            f"{run.metric.name} has had no real value since {_at(run, decision.missing_since)}, so there is no forecast"
+        )
+    points = plural(len(run.metric.loss), "usable point")
+    return f"Only {points}{'' if run.finished else ' so far'}, and a forecast takes {MIN_POINTS}"
 
 
 def reason_for(decision: Decision) -> str:
-    run, veto = decision.run, decision.veto
-    if decision.nan_since is not None:
-        return f"Training loss has been NaN or infinite since step {whole(decision.nan_since)}."
+    run = decision.run
+    veto = _veto_clause(decision.veto, run) if decision.veto else None
+    if decision.failure is not None:
+        sentence = _failure_sentence(decision.failure, run)
+        return f"{sentence}, but {veto}." if veto else f"{sentence}."
     if decision.assessment is None:
-        return f"Only {plural(len(run.metric.loss), 'usable point')} so far, and a forecast takes {MIN_POINTS}."
-    if veto and decision.vetoed:
-        return f"The curve alone says {decision.vetoed}, but {_veto_clause(veto, run)}."
-    if decision.ground is Ground.TRAINING_DIVERGED:
-        return "Training loss is far above its best, and no recovery is forecast."
-    sentence = _Sentence(decision.verdict, decision.assessment)
-    aside = f"; {_veto_clause(veto, run)}" if veto and decision.verdict is Verdict.PLATEAU else ""
-    return f"{sentence.claim()}{sentence.context()}{sentence.target_clause()}{aside}."
+        return f"{_without_a_forecast(decision)}."
+    parts = _Sentence(decision, decision.assessment)
+    if run.finished:
+        return f"{parts.outcome()}."
+    if decision.vetoed:
+        return f"{_regime_sentence(decision)}{parts.vetoed_claim()}, but {veto}."
+    aside = f"; {veto}" if veto and (decision.verdict is Verdict.PLATEAU or not run.metric.known) else ""
+    return f"{_regime_sentence(decision)}{parts.claim()}{parts.context()}{parts.target_clause()}{aside}."
 
 
 def why_no_limit(prediction: Prediction | None) -> str | None:
     if prediction is None:
-        return "there are too few points"
+        return "there is no forecast"
     if prediction.limit_known:
         return None
     schedule = prediction.features.schedule

@@ -1,4 +1,4 @@
-"""What the metric's curve says at one cut. A wrong stop costs far more than a late one, so doubt counts against it."""
+"""What a forecast says at one cut. A wrong stop costs far more than a late one, so doubt counts against it."""
 
 import math
 from dataclasses import dataclass
@@ -7,42 +7,37 @@ from functools import cached_property
 import numpy as np
 
 from aitkenwatch.aitken.stopping import MIN_WINDOW_STAGE, is_settled
-from aitkenwatch.engine.curves.run_curves import RunCurves
-from aitkenwatch.engine.curves.smoothing import GRID, median
-from aitkenwatch.engine.model.network import BEST_QUANTILES, LOW
+from aitkenwatch.engine.curves.curve import MIN_POINTS
+from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
+from aitkenwatch.engine.curves.smoothing import POSITIONS, median
+from aitkenwatch.engine.curves.trend import fall_of, last_share
+from aitkenwatch.engine.model.network import LOW
 from aitkenwatch.engine.model.prediction import Prediction
+from aitkenwatch.engine.stopping.failures import FAR_ABOVE
+from aitkenwatch.engine.stopping.progress import has_learned
 from aitkenwatch.engine.stopping.tolerance import Tolerance
 from aitkenwatch.engine.stopping.verdict import Trend, Verdict
 
-HOPEFUL_WITH_PLAN = 0.14
-HOPEFUL_WITHOUT_PLAN = 0.11
-HOPEFUL_BY_DEFAULT = 0.055
-"""Tuned: the quantile of the best level to come that counts as the hopeful end. `auto` is the strictest."""
-HOPEFUL_ONCE_STOPPED = 0.22
-"""Tuned: a stop that was due stands until even this quantile regains the tolerance, so that it does not flicker."""
-FAR_ABOVE = 0.25
-"""Tuned: a training loss this share above its best, with no recovery forecast, has diverged."""
+RISK_WITH_PLAN = 0.14
+RISK_WITHOUT_PLAN = 0.11
+RISK_BY_DEFAULT = 0.055
+"""Tuned: a stop is due when the chance of giving up more than the tolerance is under this. `auto` is the strictest."""
+RISK_ONCE_STOPPED = 0.22
+"""Tuned: a stop that was due stands until the risk is over this, so that it does not flicker."""
+RISK_TO_TARGET = 0.025
+"""A target is out of reach when the chance of meeting it is under this."""
 
-_FAR_SHARE_OF_GAIN = 0.1
-"""Tuned: a loss near zero must also have given back this share of all that it gained."""
-_HOPELESS_SHARE = 0.2
-"""Tuned: no recovery is forecast if the most hopeful quantile keeps this share of a far excess."""
 _WORSE_SHARE = 0.03
 """Tuned: a level this share over the best is worth pointing out."""
 _SIGMAS = 3
 _BLOCKS_IN_A_LEVEL = 20
 """Tuned: a level is clear of another by three deviations, which shrink once a curve has more blocks than this."""
-_LEAST_LEARNING = 0.01
-_PLAIN_LEARNING = 0.2
-"""Tuned: a run has learned if it has fallen by the first share beyond its noise, or by the second whatever that is."""
-_FROZEN = 0.001
-"""Tuned: a smooth log that has gained less than this share is not learning, however steadily it creeps."""
-_FEWEST_BLOCKS_TO_BE_STUCK = 20
-_HIGH_RATE = 0.5
-"""Tuned: a named decay has its effect still ahead while the rate is over this share of its peak."""
+_FEWEST_POINTS_TO_BE_STUCK = 20
 _AT_REST = 0.1
 """Tuned: a smooth log whose later half has gained under this share of the tolerance has all but stopped moving."""
 _MOST_DISTINCT_VALUES = 1000
+_DECAY_BEGUN, _DECAY_MOSTLY_DONE = 0.85, 0.35
+"""Tuned: shares of the peak rate. A loss that did not answer the fall between them will not answer the rest."""
 
 
 @dataclass(frozen=True)
@@ -50,20 +45,33 @@ class Assessment:
     """A prediction held against the tolerance and the target. Values are losses: lower is better."""
 
     run: RunCurves
+    """As it was forecast, which may be only its latest regime."""
     prediction: Prediction
     given_tolerance: Tolerance
     target: float | None
 
+    @property
+    def metric(self) -> Metric:
+        return self.run.metric
+
     @cached_property
     def tolerance(self) -> float:
         """As an amount. During a spike, a share of the current value could exceed all there is to gain."""
-        prediction, turn = self.prediction, self.run.metric.direction.turn
+        prediction, turn = self.prediction, self.metric.direction.turn
         size = min(abs(turn(prediction.current)), abs(turn(self.best_so_far)))
         return self.given_tolerance.absolute(size, gained=prediction.start - self.best_so_far)
 
     @property
     def best_so_far(self) -> float:
         return min(self.prediction.best, self.prediction.current)
+
+    @cached_property
+    def risk(self) -> float:
+        """The chance that stopping now gives up more than the tolerance."""
+        prediction = self.prediction
+        # A smooth log is at its best now, and not at the mean of its last part.
+        head_start = 0.0 if prediction.clean is None else prediction.best - self.best_so_far
+        return prediction.risk(self.tolerance + head_start)
 
     @property
     def warming_up(self) -> bool:
@@ -80,65 +88,50 @@ class Assessment:
         beyond_noise = lately - float(smoothed.height(best)) > _SIGMAS * noise
         return beyond_noise and float(smoothed.loss(lately)) - best > max(self.tolerance, 1e-300)
 
-    @property
-    def _has_learned(self) -> bool:
-        prediction, smoothed = self.prediction, self.prediction.smoothed
-        fall = smoothed.grid[: GRID // 8].mean() - smoothed.grid[-GRID // 4 :].mean()
-        wobble = _SIGMAS * smoothed.noise / math.sqrt(max(len(smoothed.calm) / 8, 1))
-        if fall > max(_LEAST_LEARNING, wobble):
-            return True
-        if prediction.start - prediction.current > _PLAIN_LEARNING * abs(prediction.start):
-            return True
-        return prediction.clean is not None and bool(prediction.limit_known or fall > _FROZEN)
+    def _is_worse_by(self, share: float) -> bool:
+        best = self.prediction.best
+        return self.above_best and self.prediction.current - best > share * abs(self.metric.direction.turn(best))
 
     @cached_property
     def trend(self) -> Trend:
-        prediction = self.prediction
-        if self.above_best and prediction.current - prediction.best > _WORSE_SHARE * abs(prediction.best):
+        if self._is_worse_by(_WORSE_SHARE):
             return Trend.WORSENING
-        if self._has_learned or len(prediction.smoothed.calm) < _FEWEST_BLOCKS_TO_BE_STUCK:
+        too_soon_to_tell = len(self.metric.loss) < _FEWEST_POINTS_TO_BE_STUCK
+        if too_soon_to_tell or self.prediction.limit_known or has_learned(self.metric):
             return Trend.ORDINARY
         return Trend.STUCK
 
     @property
-    def decay_pending(self) -> bool:
-        features, named = self.prediction.features, self.run.schedule
-        schedule = features.schedule
-        if schedule is not None and schedule.decaying:
-            return True
-        if named == "constant":
+    def improving(self) -> bool:
+        gain = self.best_so_far - self.prediction.likely_best
+        return gain > self.tolerance and self.trend is Trend.ORDINARY
+
+    @cached_property
+    def flat_through_decay(self) -> bool:
+        features, smoothed = self.prediction.features, self.prediction.smoothed
+        if features.rate is None or features.schedule is None or not features.schedule.decaying:
             return False
-        if features.decay_likely:
-            return True
-        return named is not None and (schedule is None or schedule.rate > _HIGH_RATE)
-
-    @property
-    def _decay_unseen(self) -> bool:
-        """The network sees a smooth decay coming, but not one that has yet to begin."""
-        sudden = self.run.schedule in ("wsd", "step") or self.prediction.features.decay_likely
-        return sudden and self.decay_pending
-
-    def hopeful_best(self, stopped: bool = False) -> float:
-        """The best level that the run can be hoped to reach by the horizon."""
-        prediction = self.prediction
-        if prediction.trust == 1:
-            return float(prediction.ending[LOW])
-        if stopped:
-            quantile = HOPEFUL_ONCE_STOPPED
-        elif self.given_tolerance.auto:
-            quantile = HOPEFUL_BY_DEFAULT
-        else:
-            quantile = HOPEFUL_WITH_PLAN if prediction.features.planned else HOPEFUL_WITHOUT_PLAN
-        return min(float(np.interp(quantile, BEST_QUANTILES, prediction.best_ahead)), prediction.likely_best)
+        if features.schedule.rate > _DECAY_MOSTLY_DONE:
+            return False
+        begun = POSITIONS[np.flatnonzero(features.rate >= _DECAY_BEGUN * features.rate.max())[-1]]
+        during = self.metric.loss.since(smoothed.origin + begun * smoothed.span)
+        return len(during) >= MIN_POINTS and fall_of(during).at_most < self.tolerance
 
     @property
     def _rounded_flat(self) -> bool:
-        """Whether the log repeats itself only because it has too few digits to show a gain of the tolerance."""
+        """Whether a loss repeats itself only because it has too few digits to show a gain of the tolerance."""
         loss = self.prediction.smoothed.curve.loss
-        if loss[-1] != loss[-2] or not loss[-1]:
+        if self.metric.role == "score" or loss[-1] != loss[-2] or not loss[-1]:
             return False
         gaps = np.diff(np.unique(loss[len(loss) // 2 :][-_MOST_DISTINCT_VALUES:]))
         return bool(len(gaps) and gaps.min() > 2 * self.tolerance)
+
+    def _acceptable_risk(self, stopped: bool) -> float:
+        if stopped:
+            return RISK_ONCE_STOPPED
+        if self.given_tolerance.auto:
+            return RISK_BY_DEFAULT
+        return RISK_WITH_PLAN if self.prediction.features.planned else RISK_WITHOUT_PLAN
 
     def _nothing_to_gain(self, stopped: bool) -> bool:
         prediction, clean = self.prediction, self.prediction.clean
@@ -152,10 +145,11 @@ class Assessment:
             late_gain = clean.errors[len(clean.errors) // 2] - clean.errors[-1]
             if not planned and late_gain > _AT_REST * self.tolerance:
                 return False
-        if self._rounded_flat or (self.given_tolerance.auto and self.trend is Trend.STUCK):
+            if prediction.trust == 1:
+                return bool(self.best_so_far - prediction.ending[LOW] < self.tolerance)
+        if self._rounded_flat:
             return False
-        best = prediction.best if clean is None else self.best_so_far
-        return best - self.hopeful_best(stopped) < self.tolerance
+        return self.risk < self._acceptable_risk(stopped) or self.flat_through_decay
 
     @property
     def target_reached(self) -> bool:
@@ -171,51 +165,35 @@ class Assessment:
         # With no plan the horizon is only a convention, so a run that is still gaining may yet get there.
         if self.target is None or not (prediction.features.planned or prediction.limit_known):
             return False
-        hoped = prediction.ending[LOW]
-        if prediction.trust < 1:
-            hoped = min(hoped, prediction.best_ahead[0])
-        return bool(min(hoped, prediction.best) > self.target)
+        if min(prediction.ending[LOW], prediction.best) <= self.target:
+            return False
+        if prediction.trust == 1:
+            return True
+        return not self._is_on_pace_for(self.target) and prediction.risk(prediction.best - self.target) < RISK_TO_TARGET
 
-    @property
-    def _far(self) -> float:
-        best = self.prediction.best
-        return max(FAR_ABOVE * abs(best), _FAR_SHARE_OF_GAIN * (self.prediction.start - best))
-
-    @property
-    def _far_above_best(self) -> bool:
-        excess = self.prediction.current - self.prediction.best
-        return self.run.metric.mode == "min" and excess > self._far and self.above_best
-
-    @property
-    def _diverged(self) -> bool:
-        hopeless = self.prediction.best_ahead[0] - self.prediction.best > _HOPELESS_SHARE * self._far
-        return hopeless and self.run.metric.role == "train" and self._far_above_best
+    def _is_on_pace_for(self, level: float) -> bool:
+        """Whether it would get there if it did not slow down. Most curves do, but a reward need not."""
+        recent = last_share(self.metric.loss, 1 / 2)
+        pace = fall_of(recent).amount / (recent.step[-1] - recent.step[0])
+        return bool(self.prediction.current - pace * (self.prediction.horizon - recent.step[-1]) <= level)
 
     @property
     def _overfitting(self) -> bool:
-        train = self.prediction.features.train
-        if self.run.metric.role != "validation" or train is None or not self.above_best:
+        train = self.run.training_loss
+        if self.metric.role == "train" or train is None or not train.has_enough or not self.above_best:
             return False
-        last_fifth, third_quarter = train.grid[-3 * GRID // 16 :], train.grid[-GRID // 2 : -GRID // 4]
-        return bool(last_fifth.mean() < third_quarter.mean())
+        return fall_of(last_share(train.loss, 1 / 2)).amount > 0
+
+    def _why_nothing_to_gain(self) -> Verdict:
+        if self._overfitting:
+            return Verdict.OVERFITTING
+        blown_up = self.metric.role == "validation" and self._is_worse_by(FAR_ABOVE)
+        return Verdict.DIVERGED if blown_up else Verdict.CONVERGED
 
     def stop_due(self, stopped: bool = False) -> Verdict | None:
         """The stop that this cut alone calls for. `stopped` asks whether one that was already due still stands."""
         if self.warming_up:
             return None
-        if self._diverged:
-            return Verdict.DIVERGED
         if self._nothing_to_gain(stopped):
-            if self._overfitting:
-                return Verdict.OVERFITTING
-            waits_for_decay = self.decay_pending if self.given_tolerance.auto else self._decay_unseen
-            if not waits_for_decay:
-                return Verdict.DIVERGED if self._far_above_best else Verdict.CONVERGED
-        if self._target_unreachable and not self._decay_unseen:
-            return Verdict.TARGET_UNREACHABLE
-        return None
-
-    @property
-    def improving(self) -> bool:
-        gain = self.best_so_far - self.prediction.likely_best
-        return gain > self.tolerance and self.trend is Trend.ORDINARY
+            return self._why_nothing_to_gain()
+        return Verdict.TARGET_UNREACHABLE if self._target_unreachable else None

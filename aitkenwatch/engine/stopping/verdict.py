@@ -10,6 +10,7 @@ class Verdict(StrEnum):
     CONVERGED = "converged"
     OVERFITTING = "overfitting"
     DIVERGED = "diverged"
+    STUCK = "stuck"
     TARGET_REACHED = "target-reached"
     TARGET_UNREACHABLE = "target-unreachable"
 

@@ -56,6 +56,7 @@ class ProblemKind(Enum):
     NO_SUCH_METRIC = "It has no series named {metric}; --metric takes one of {names}"
     NO_LOSS = "It has no loss; name a series with --metric ({names})"
     GRADIENT_NAN = "{name} is not a number: the loss may be hiding NaN steps"
+    METRIC_MISSING = "{name} has had no real value since {unit} {step:.10g}"
     LOSS_ZERO = "{name} is exactly 0, which some trainers log in place of NaN"
 
     # Our own faults. Only the error's type is shown, since its text may quote a secret from the file.

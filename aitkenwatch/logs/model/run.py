@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
-from aitkenwatch.logs.model.names import STAND_IN, Kind, Role, is_reward, meaning_of, measures_no_progress, words
+from aitkenwatch.logs.model.names import GUESS, STAND_IN, Kind, Role, meaning_of, words
 from aitkenwatch.logs.model.plan import Planner
 from aitkenwatch.logs.model.problems import Problem
 from aitkenwatch.logs.model.series import ENOUGH_POINTS, Series, scale
@@ -16,6 +16,7 @@ def _preference(series: Series) -> tuple[object, ...]:
     """Lower is better."""
     name = words(series.name)
     return (
+        series.rank == GUESS,
         # A validation loss that is logged for each batch has many points, but they trace no curve.
         series.role == "validation" and not _BY_BATCH.isdisjoint(name),
         len(series) < ENOUGH_POINTS,
@@ -72,27 +73,22 @@ class Run:
     def validation_loss(self) -> Series | None:
         """Beside a training loss, a stand-in such as `val_mae` counts only if there is no true validation loss."""
         losses = [it for it in self.series.values() if it.kind is Kind.LOSS and it.role == "validation"]
+        training = self.training_loss
+        if training is not None and training.rank != GUESS:
+            # A guess never outranks a known loss.
+            losses = [loss for loss in losses if loss.rank != GUESS]
         true_losses = [it for it in losses if it.rank < STAND_IN and not _is_test_pass(it)]
-        if true_losses and self.training_loss:
+        if true_losses and training:
             return _preferred(true_losses)
         return _preferred(losses)
 
     @property
     def metric(self) -> Series | None:
-        """Validation loss once it has enough points, else training loss, else whatever loss or score there is."""
+        """By the names alone: validation loss once it has enough points, else training loss, else a score."""
         validation = self.validation_loss
         if validation and validation.has_enough:
             return validation
         return self.training_loss or validation or self.best(Kind.SCORE, "validation") or self.best(Kind.SCORE)
-
-    @property
-    def reward(self) -> Series | None:
-        return _preferred(series for series in self.series.values() if is_reward(series.name))
-
-    @property
-    def progress_blind(self) -> str | None:
-        """The sort of training, if it is one whose losses measure no progress."""
-        return measures_no_progress(tuple(self.series))
 
     def find(self, name: str) -> Series | None:
         """A series by its name, in any letter case, or else by the last part of its name."""

@@ -96,8 +96,7 @@ def test_stable_baselines3_which_rewrites_its_file_for_new_columns(log):
     header = "time/iterations,rollout/ep_rew_mean,time/time_elapsed,time/total_timesteps"
     assert log(f"{header}\n1,20.5,1,2048\n", "progress.csv").metric.name == "rollout/ep_rew_mean"
     run = log(f"{header},train/loss,train/value_loss\n1,20.5,1,2048,,\n2,31.0,3,4096,-0.25,9\n", "progress.csv")
-    assert (points(run)["train/loss"], run.reward.step.tolist()) == ({4096: -0.25}, [2048, 4096])
-    assert run.progress_blind == "reinforcement-learning"
+    assert (points(run)["train/loss"], run.series["rollout/ep_rew_mean"].step.tolist()) == ({4096: -0.25}, [2048, 4096])
 
 
 def test_ray_tune(log, tmp_path):

@@ -36,19 +36,6 @@ def test_validation_takes_over_at_eight_finite_points(runs, finite, metric):
 
 
 @pytest.mark.parametrize(
-    ("names", "blind"),
-    [
-        ("d_loss,g_loss", "GAN"),
-        ("actor_loss,critic_loss", "reinforcement-learning"),
-        ("loss,episode_reward", "reinforcement-learning"),
-        ("loss,rewards/chosen", None),
-    ],
-)
-def test_losses_that_measure_no_progress(runs, names, blind):
-    assert runs({"a.csv": f"step,{names}\n1,1,1\n"})["a.csv"].progress_blind == blind
-
-
-@pytest.mark.parametrize(
     ("config", "log", "plan"),
     [
         ("max_steps: 100", table(range(20)), 99),

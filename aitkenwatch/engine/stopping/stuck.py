@@ -1,0 +1,45 @@
+"""A run that has never learned. Many start late, so it is given half of its plan."""
+
+from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
+from aitkenwatch.engine.stopping.progress import has_learned, is_at_chance
+
+LATEST_START = 0.5
+"""Past this share of the plan, a late start is unlikely."""
+_OPENING_SHARE = 0.02
+_OPENING_POINTS = 2
+"""Tuned: a fall within this share of the plan, or these points, may be no more than learning the classes' shares."""
+_WAY_TO_CHANCE = 0.1
+"""Tuned: a loss that is at chance may have taken this share of the plan to come down to it."""
+
+
+def _opening_end(run: RunCurves, metric: Metric) -> float:
+    steps = metric.loss.step
+    share = _WAY_TO_CHANCE if is_at_chance(metric) else _OPENING_SHARE
+    by_points = float(steps[min(_OPENING_POINTS, len(steps) - 1)])
+    if run.total_steps is None and is_at_chance(metric):
+        return float(metric.loss.step_at(1 / 2))
+    return max(by_points, float(steps[0]) + share * (run.total_steps or 0.0))
+
+
+def _known(run: RunCurves) -> list[Metric]:
+    metrics = [run.metric] if run.metric_was_chosen else run.every_metric
+    return [metric for metric in metrics if metric.known and len(metric.loss)]
+
+
+def is_flat_since_its_opening(run: RunCurves) -> bool:
+    return not any(has_learned(metric, since=_opening_end(run, metric)) for metric in _known(run))
+
+
+def has_never_learned(run: RunCurves) -> bool:
+    if is_at_chance(run.metric):
+        return is_flat_since_its_opening(run)
+    return not any(map(has_learned, _known(run)))
+
+
+def has_had_time_to_start(run: RunCurves) -> bool:
+    """Only the steps that are in the log count: one that begins at a checkpoint shows nothing of those before."""
+    if run.total_steps is None:
+        return False
+    first = min(float(metric.curve.step[0]) for metric in run.every_metric if len(metric.curve))
+    before_the_log = run.metric.smoothed.origin if first > _WAY_TO_CHANCE * run.total_steps else 0.0
+    return run.step - before_the_log >= LATEST_START * run.total_steps

@@ -20,10 +20,12 @@ from pathlib import Path
 
 import numpy as np
 
+from aitkenwatch.logs.files.clutter import is_config
 from aitkenwatch.logs.formats.tensorboard.records import HEADER, frame
 from aitkenwatch.logs.formats.tensorboard.scanning import find_records
 from aitkenwatch.trainer.user_data import DataError, problem_from
 from tests.logs import writers
+from tests.logs.config import test_files, test_printed
 from tests.logs.formats import test_console, test_json, test_tables
 from tests.logs.formats.test_tensorboard import random_payloads
 from tests.logs.frameworks.test_real_writers import FIXTURES
@@ -82,7 +84,8 @@ def event_payloads(rng):
 def wandb_records(rng):
     rows = ({"epoch": step // 7, "loss": 1 / (step + 1), "val": {"loss": 1}, "_timestamp": step} for step in STEPS)
     config = writers.wandb_items(5, {"epochs": 9, "notes": "x" * rng.choice([1, 40_000])})
-    return [config, *(writers.wandb_items(2, row) for row in rows)]
+    axes = [writers.wandb_metric("val/*", "epoch"), writers.wandb_step_passed()][: rng.randrange(3)]
+    return [config, *axes, *(writers.wandb_items(2, row) for row in rows)]
 
 
 EVENT_FILES = fixtures("*tfevents*")
@@ -94,6 +97,7 @@ JSON = [*(text for _, text in test_json.SAME_AS_CLEAN.values()), writers.json_li
 LINES = [template for template, _ in test_console.BY_STEP.values()]
 LINES += [*test_console.WITH_VALIDATION.values(), *test_console.BY_EPOCH.values(), *test_console.WITHIN_EPOCHS.values()]
 CONSOLES = [*(3 * test_console.thrice(line) for line in LINES), *fixtures("*.out"), writers.console(STEPS)]
+PRINTED = [text for text, _ in test_printed.PRINTED]
 TARGETS = {
     "tensorboard": ("events.out.tfevents.1", checksummed(event_payloads, lambda it: b"".join(map(frame, it)))),
     "wandb": ("run-a.wandb", checksummed(wandb_records, writers.wandb_file)),
@@ -105,7 +109,11 @@ TARGETS = {
     "text": ("loss.txt", one_of(*TABLES, *JSON, *CONSOLES)),
     "mlflow-metric": (f"0/{'a' * 32}/metrics/loss", one_of(writers.mlflow_metric(STEPS))),
     "mlflow-database": ("mlflow.db", lambda rng: overwritten(rng, *fixtures("mlflow.db"))),
-    "config": ("config.yaml", one_of(*fixtures("*.yaml"), "max_steps: 900\nepochs: 9\nscheduler:\n  name: cosine\n")),
+    "config": ("config.yaml", one_of(*fixtures("*.yaml"), *test_files.configs_named(".yaml"))),
+    "python-config": ("config.py", one_of(*test_files.configs_named(".py"))),
+    "toml-config": ("config.toml", one_of(*test_files.configs_named(".toml"))),
+    "json-config": ("args.json", one_of(*test_files.configs_named(".json"))),
+    "printed-config": ("slurm-1.out", one_of(*(f"{text}\nstep 1 loss 2\nstep 2 loss 1\n" for text in PRINTED))),
     "user-data": ("data.csv", one_of(*TABLES)),
 }
 
@@ -130,7 +138,7 @@ def outcome(workspace):
 def check_log(folder, name, data, cuts):
     """Read a file in pieces, which must give sound series and equal a read of the whole. Returns its runs."""
     write(folder / "config.json", '{"epochs": 50}')
-    if name == "config.yaml":
+    if is_config(name):
         write(folder / "log.csv", TABLES[-1])
     live = watch(folder)
     for start, end in zip([0, *cuts], [*cuts, len(data)], strict=True):

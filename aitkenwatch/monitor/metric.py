@@ -63,7 +63,7 @@ class Meanings:
 
     def _is_selected_by(self, series: Series) -> bool:
         """Whether the run's config keeps the checkpoint that is best by this series."""
-        selected_by = getattr(self._run.facts, "selected_by", None)
+        selected_by = self._run.facts.selected_by
         if not selected_by or role_of(series.name) == "train":
             return False
         return without_role(selected_by) == without_role(series.name)
@@ -118,7 +118,7 @@ class Meanings:
             return self._settings.mode
         if not is_guess(series.name):
             return "max" if series.kind is Kind.SCORE else "min"
-        return getattr(self._run.facts, "selected_mode", None) if self._is_selected_by(series) else None
+        return self._run.facts.selected_mode if self._is_selected_by(series) else None
 
     def _guessed_mode(self, series: Series) -> Mode:
         loss = self.training

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from tensorboard.compat.proto.event_pb2 import Event
 
+from aitkenwatch.logs.config.printed import printed_settings
 from aitkenwatch.logs.formats.tensorboard.records import frame
 from aitkenwatch.logs.frameworks import facts_in
 from aitkenwatch.logs.model.facts import Facts
@@ -54,7 +55,7 @@ def test_the_place_of_a_bad_row_that_was_altered_to_be_parsed(tmp_path, row):
 
 def test_a_key_with_only_spaces_after_it():
     """This once took quadratic time, which at this size is hours."""
-    assert facts_in("max_steps: 9\nepochs:" + " " * 1_000_000) == Facts(steps=9)
+    assert facts_in(printed_settings("max_steps: 9\nepochs:" + " " * 1_000_000 + ";")) == Facts(steps=9)
 
 
 def test_a_short_run():

@@ -15,7 +15,10 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 
 from aitkenwatch.logs import ReadOptions, Workspace
+from aitkenwatch.logs.config.files import settings_in
+from aitkenwatch.logs.config.printed import printed_settings
 from aitkenwatch.logs.formats.tensorboard.records import frame
+from aitkenwatch.logs.frameworks import ConsoleHabits, facts_in
 
 START = 1_700_000_000
 _ticks = count()
@@ -65,16 +68,33 @@ def keras_history(steps, scale=1):
     return json.dumps({"loss": [loss_at(step, scale) for step in steps], "step": list(steps)}).encode()
 
 
-def _field(number, content):
-    def varint(value):
-        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+def _varint(value):
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)
 
-    return varint(number << 3 | 2) + varint(len(content)) + content
+
+def _field(number, content):
+    return _varint(number << 3 | 2) + _varint(len(content)) + content
 
 
 def wandb_items(number, values):
     items = (_field(1, _field(1, key.encode()) + _field(16, json.dumps(it).encode())) for key, it in values.items())
     return _field(number, b"".join(items))
+
+
+def wandb_row(call, values):
+    """A row of history with W&B's own step."""
+    items = (_field(1, _field(1, key.encode()) + _field(16, json.dumps(it).encode())) for key, it in values.items())
+    return _field(2, b"".join(items) + _field(2, b"\x08" + _varint(call)))
+
+
+def wandb_metric(name, step_metric):
+    """What `define_metric` writes."""
+    return _field(12, _field(2 if name.endswith("*") else 1, name.encode()) + _field(4, step_metric.encode()))
+
+
+def wandb_step_passed():
+    """The telemetry that the client writes at the first `log(..., step=...)`."""
+    return _field(11, _field(3, _varint(61 << 3) + b"\x01"))
 
 
 def wandb_file(records):
@@ -146,6 +166,14 @@ def faults_raised():
     finally:
         logger.removeHandler(handler)
         logger.setLevel(logging.NOTSET)
+
+
+def facts_of_file(name, text):
+    return facts_in(settings_in(name, text))
+
+
+def facts_printed(text):
+    return facts_in(printed_settings(ConsoleHabits().plain(text)))
 
 
 def watch(*paths, once=False, pattern=None, **options):

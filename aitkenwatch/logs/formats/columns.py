@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.formats.cells import number_in, seconds_in
 from aitkenwatch.logs.model.limits import MAX_STEP
 from aitkenwatch.logs.model.log import Log, printable
 from aitkenwatch.logs.model.names import Axis, axis_of, counts, words
-from aitkenwatch.logs.model.points import Floats, Indices, Points, Unit
+from aitkenwatch.logs.model.points import Floats, Indices, Mask, Points, Unit
 
 _LATEST_SECOND = 1e11
 """Derived: a time past this, the year 5138, counts milliseconds or something finer."""
@@ -91,6 +92,17 @@ def _axis_values(columns: Columns, axes: dict[str, Axis], row_count: int) -> dic
     return by_sort
 
 
+def _fill_in_calls(axes: dict[str, Floats], calls: Column, row_count: int) -> Mask:
+    """Give the rows that have no step or epoch a count of calls as their step, and say which those are."""
+    step = axes.setdefault("step", np.full(row_count, np.nan))
+    is_unplaced = np.isnan(step) & np.isnan(axes.get("epoch", np.nan))
+    usable = is_unplaced[calls.rows] & (np.abs(calls.values) < MAX_STEP)
+    step[calls.rows[usable]] = calls.values[usable]
+    is_filled = np.zeros(row_count, dtype=bool)
+    is_filled[calls.rows[usable]] = True
+    return is_filled
+
+
 def _add_series(log: Log, name: str, column: Column, axes: dict[str, Floats], first_row: int) -> None:
     """Give each value its row's step, else its row's epoch, else its place in its own series."""
     rows = column.rows
@@ -121,11 +133,14 @@ def _add_series(log: Log, name: str, column: Column, axes: dict[str, Floats], fi
 
 def add_columns(log: Log, columns: Columns, *, first_row: int, row_count: int, step_name: str | None) -> None:
     """Add a batch of rows, the first of which is at `first_row` in its file."""
+    columns = {name: column for name, column in columns.items() if not name.startswith(frameworks.SETTING_PREFIXES)}
+    call_counters = [columns.pop(name) for name in frameworks.CALL_COUNTERS & columns.keys() if name != step_name]
     axes = {}
     for name in columns:
         if axis := _axis(name, columns, step_name):
             axes[name] = axis
     axis_values = _axis_values(columns, axes, row_count)
+    by_calls = _fill_in_calls(axis_values, call_counters[0], row_count) if call_counters else None
     for name, column in columns.items():
         if name in axes or not name:
             continue
@@ -135,3 +150,5 @@ def add_columns(log: Log, columns: Columns, *, first_row: int, row_count: int, s
             log.facts = replace(log.facts, epochs=plan_in(column.values))
         else:
             _add_series(log, name, column, axis_values, first_row)
+            if by_calls is not None and by_calls[column.rows].any():
+                log.foreign_steps.add(printable(name))

@@ -137,7 +137,7 @@ class LineReader(Reader):
         settled = self._settled
         counts = {key: series.count for key, series in settled.series.items()}
         copies = {key: series.copy() for key, series in settled.series.items()}
-        log = Log(series=copies, facts=settled.facts, settled_counts=counts)
+        log = Log(series=copies, facts=settled.facts, settled_counts=counts, foreign_steps=set(settled.foreign_steps))
         copy.deepcopy(self._parser).parse_unfinished(line, log)
         log.bad_cells = settled.bad_cells
         # A number cut short could be an earlier step, which would pass for a restart.

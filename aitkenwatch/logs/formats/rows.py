@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.formats.cells import is_missing, number_in
 from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of
 from aitkenwatch.logs.model.limits import MAX_SERIES
@@ -82,7 +83,7 @@ class Rows:
                 raise LogError(Problem.of(ProblemKind.TOO_MANY_SERIES, limit=MAX_SERIES))
 
     def put_cells(self, rows: Indices, cells: Cells, prefix: str = "", depth: int = 0) -> None:
-        if depth > _DEEPEST:
+        if depth > _DEEPEST or prefix.startswith(frameworks.SETTING_PREFIXES):
             return
         if long_format := _long_format(cells):
             self._put_by_label(rows, cells, long_format, prefix, depth)

@@ -4,12 +4,14 @@ The rest of the package names no framework: it calls the functions here, which p
 `Framework` says what each question means.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import ParamSpec, TypeVar
 
-from aitkenwatch.logs.config.settings import Settings, usual_facts
+from aitkenwatch.logs.config import usual_facts
+from aitkenwatch.logs.config.trees import TooLargeError, settings_of
 from aitkenwatch.logs.frameworks.catboost import CatBoost
+from aitkenwatch.logs.frameworks.fairseq import Fairseq
 from aitkenwatch.logs.frameworks.framework import Framework
 from aitkenwatch.logs.frameworks.hugging_face import HuggingFace
 from aitkenwatch.logs.frameworks.hydra import Hydra
@@ -18,11 +20,15 @@ from aitkenwatch.logs.frameworks.lightning import Lightning
 from aitkenwatch.logs.frameworks.llm_c import LlmC
 from aitkenwatch.logs.frameworks.mlflow import Mlflow
 from aitkenwatch.logs.frameworks.mmengine import Mmengine
+from aitkenwatch.logs.frameworks.nanogpt import NanoGpt
 from aitkenwatch.logs.frameworks.pytorch import PyTorch
+from aitkenwatch.logs.frameworks.ray import Ray
 from aitkenwatch.logs.frameworks.timm import Timm
+from aitkenwatch.logs.frameworks.torchtitan import Torchtitan
 from aitkenwatch.logs.frameworks.ultralytics import Ultralytics
 from aitkenwatch.logs.frameworks.wandb import Wandb
-from aitkenwatch.logs.model.facts import Facts
+from aitkenwatch.logs.model.config import Config, Setting
+from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 
 FRAMEWORKS: tuple[Framework, ...] = (
     Wandb(),
@@ -30,12 +36,16 @@ FRAMEWORKS: tuple[Framework, ...] = (
     Mmengine(),
     Mlflow(),
     CatBoost(),
+    Fairseq(),
     Hydra(),
     Keras(),
     Lightning(),
     LlmC(),
+    NanoGpt(),
     PyTorch(),
+    Ray(),
     Timm(),
+    Torchtitan(),
     Ultralytics(),
 )
 """Where two answer one question, the first counts."""
@@ -78,7 +88,11 @@ has_finished = _first_answer(_DEFAULTS.has_finished)
 steps_are_epochs = _first_answer(_DEFAULTS.steps_are_epochs)
 is_epoch_mean = _first_answer(_DEFAULTS.is_epoch_mean)
 is_from_validation = _first_answer(_DEFAULTS.is_from_validation)
+config_part = _first_answer(_DEFAULTS.config_part)
+facts_given_series = _first_answer(_DEFAULTS.facts_given_series)
 
+CALL_COUNTERS = frozenset(name for framework in FRAMEWORKS for name in framework.call_counters)
+SETTING_PREFIXES = tuple(prefix for framework in FRAMEWORKS for prefix in framework.setting_prefixes)
 CLOSING_AVERAGES = frozenset(name for framework in FRAMEWORKS for name in framework.closing_averages)
 CONFIG_NAMES = frozenset(name for framework in FRAMEWORKS for name in framework.config_names)
 CONFIG_TAGS = frozenset(tag for framework in FRAMEWORKS for tag in framework.config_tags)
@@ -106,14 +120,20 @@ def distant_configs(run_folder: str, log_path: str) -> list[str]:
     return [path for framework in frameworks for path in framework.distant_configs(run_folder, log_path)]
 
 
-def facts_in(text: str) -> Facts:
-    """What a config's text says about its run."""
-    settings = Settings(text)
-    facts = usual_facts(settings)
+def facts_in(settings: Iterable[Setting]) -> Facts:
+    """What a run's settings say about it."""
+    config = Config(settings)
+    if not config:
+        return NO_FACTS
+    facts = usual_facts(config)
     for framework in _answering("amended_facts"):
-        facts = framework.amended_facts(facts, settings)
+        facts = framework.amended_facts(facts, config)
     return facts
 
 
-def facts_of(settings: Mapping[str, object]) -> Facts:
-    return facts_in("\n".join(f"{key}: {value}" for key, value in settings.items()))
+def facts_of(tree: object) -> Facts:
+    """The same, for a config that is already nested mappings and lists."""
+    try:
+        return facts_in(settings_of(tree))
+    except TooLargeError:
+        return NO_FACTS

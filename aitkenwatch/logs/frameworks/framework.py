@@ -1,11 +1,13 @@
 """The questions that a framework may answer about its own logs. Each has a default, which is no answer."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from aitkenwatch.logs.config.settings import Settings
+from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.points import Floats
+from aitkenwatch.logs.model.series import Series
 
 
 class Listing(NamedTuple):
@@ -77,6 +79,10 @@ class Framework:
 
     closing_averages: tuple[str, ...] = ()
     """Names that look like a loss but, in a log that has finished, hold one figure for the whole run."""
+    call_counters: tuple[str, ...] = ()
+    """Columns that look like a step but count calls to the logger, which no plan can be compared with."""
+    setting_prefixes: tuple[str, ...] = ()
+    """The starts of the names of columns that repeat the config on each row, and are no series."""
 
     def has_finished(self, log: Log) -> bool:
         """Whether a log's series show that the job came to its end."""
@@ -112,12 +118,20 @@ class Framework:
     config_names: tuple[str, ...] = ()
     """The names, less the extension, of the configs that it saves beside its logs."""
     config_tags: tuple[str, ...] = ()
-    """The text tags under which it puts a config in its event files."""
+    """The text tags under which it puts a config, as JSON, in its event files."""
 
     def distant_configs(self, run_folder: str, log_path: str) -> list[str]:
         """Configs that do not lie beside the logs, for a run that has its folder to itself."""
         return []
 
-    def amended_facts(self, facts: Facts, settings: Settings) -> Facts:
+    def config_part(self, file_name: str, text: str) -> str | None:
+        """The config, as a whole document, in the first part of a file that also holds other things."""
+        return None
+
+    def amended_facts(self, facts: Facts, config: Config) -> Facts:
         """The facts that the usual keys gave, corrected for what its own keys mean."""
         return facts
+
+    def facts_given_series(self, facts: Facts, series: Mapping[str, Series]) -> Facts | None:
+        """A whole run's facts, where its series show what its config means."""
+        return None

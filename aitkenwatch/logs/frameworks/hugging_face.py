@@ -2,8 +2,13 @@
 
 import os
 import re
+from dataclasses import replace
 
+from aitkenwatch.logs.config.sections import is_foreign
+from aitkenwatch.logs.config.selection import mode_of
 from aitkenwatch.logs.frameworks.framework import Framework, Listing, Session
+from aitkenwatch.logs.model.config import Config, Section
+from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.log import Log, SeriesKey
 
 STATE_FILE = "trainer_state.json"
@@ -21,6 +26,56 @@ _RUNTIMES: tuple[SeriesKey, ...] = (
 """The time that training took, which is logged once, on closing."""
 _PRINTED_RUNTIME = "'train_runtime'"
 _PRINTED_LOSS = "{'loss'"
+_PRINTED_BATCH = re.compile(r"Total train batch size \(w\. [^)\n]{0,80}+\)")
+_PRINTED_OVERRIDE = "max_steps is given, it will override"
+
+
+def _with_step_limit(facts: Facts, config: Config, arguments: Section) -> Facts:
+    """A positive `max_steps` overrides `num_train_epochs`. The example scripts call it `max_train_steps`."""
+    for key in ("max_steps", "max_train_steps"):
+        limit = config.at(arguments, key)
+        if limit.is_set:
+            return replace(facts, steps=limit.positive, epochs=None, ends_at=None)
+    return facts
+
+
+def _epochs_in_banner(config: Config, epochs: float, steps: float) -> float | None:
+    """`Num Epochs` is rounded up, so where steps set the length it may be many times too long."""
+    examples = config.at((), "num_examples").positive
+    batch = config.at((), "total_train_batch_size").positive
+    if examples and batch:
+        steps_per_epoch = examples / batch
+        # Versions round an epoch's steps in different ways.
+        return epochs if abs(steps / epochs - steps_per_epoch) <= 1 else steps / steps_per_epoch
+    is_set_by_steps = config.has("steps_override_epochs") or any(it.is_set for it in config.named("max_steps"))
+    return None if is_set_by_steps or steps % epochs else epochs
+
+
+def _with_banner(facts: Facts, config: Config) -> Facts:
+    """The Trainer prints what it has worked out under `Running training`, which overrules its arguments."""
+    epochs = config.at((), "num_epochs").positive
+    steps = config.at((), "total_steps").positive
+    is_banner = config.has("num_examples", "steps_override_epochs", "num_train_epochs")
+    if not (is_banner and epochs and steps):
+        return facts
+    return replace(facts, steps=steps, epochs=_epochs_in_banner(config, epochs, steps), ends_at=None)
+
+
+def _with_selection(facts: Facts, config: Config) -> Facts:
+    for metric in config.named("metric_for_best_model"):
+        if metric.text:
+            is_maximised = config.at(metric.section, "greater_is_better").flag
+            name = "eval_" + metric.text.removeprefix("eval_")
+            return replace(facts, selected_by=name, selected_mode=mode_of(is_maximised))
+    return facts
+
+
+def _has_one_cycle(config: Config) -> bool:
+    """Its `cosine_with_restarts` has no restart unless it is given more cycles."""
+    is_named = any("cosine_with_restarts" in str(it.value).lower() for it in config.named("lr_scheduler_type"))
+    has_cycles = any((it.positive or 0) > 1 for it in config.named("num_cycles"))
+    given_as_text = any(it.is_set for it in config.named("lr_scheduler_kwargs"))
+    return is_named and config.has("num_train_epochs") and not has_cycles and not given_as_text
 
 
 class HuggingFace(Framework):
@@ -65,7 +120,9 @@ class HuggingFace(Framework):
         return not log.series.keys().isdisjoint(_RUNTIMES)
 
     def plain_console(self, text: str) -> str:
-        """The closing line's `train_loss` is the mean of the whole run, and no point."""
+        """Two sentences become settings. The closing line goes, since its `train_loss` is the whole run's mean."""
+        text = _PRINTED_BATCH.sub("total_train_batch_size", text)
+        text = text.replace(_PRINTED_OVERRIDE, "steps_override_epochs: true,")
         if _PRINTED_RUNTIME not in text:
             return text
         return "\n".join("" if _PRINTED_RUNTIME in line else line for line in text.split("\n"))
@@ -75,3 +132,11 @@ class HuggingFace(Framework):
         if closed < 0 and logged < 0:
             return None
         return closed > logged
+
+    def amended_facts(self, facts: Facts, config: Config) -> Facts:
+        arguments = [section for section in config.sections_with("num_train_epochs") if not is_foreign(section)]
+        if len(arguments) == 1:
+            facts = _with_step_limit(facts, config, arguments[0])
+        if facts.schedule == "restarts" and _has_one_cycle(config):
+            facts = replace(facts, schedule="cosine")
+        return _with_selection(_with_banner(facts, config), config)

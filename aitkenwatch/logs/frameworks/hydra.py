@@ -11,4 +11,6 @@ _JOB_FOLDER = re.compile(r"/\d{4}-\d\d-\d\d[/_]\d\d-\d\d-\d\d(?:/\d+)?(?=/|$)")
 class Hydra(Framework):
     def distant_configs(self, run_folder: str, log_path: str) -> list[str]:
         job = _JOB_FOLDER.search(run_folder)
-        return [f"{run_folder[: job.end()]}/.hydra/config.yaml"] if job else []
+        # A job may be given any folder, which is then known only if the logs lie right in it.
+        job_folder = run_folder[: job.end()] if job else run_folder
+        return [f"{job_folder}/.hydra/config.yaml"]

@@ -32,7 +32,7 @@ class Keras(Framework):
         return name.rpartition("/")[2].startswith("epoch_")
 
     def plain_console(self, text: str) -> str:
-        if "Epoch " in text or _MAY_HAVE_BAR.search("\n" + text):
+        if "Epoch " in text or ("/" in text and _MAY_HAVE_BAR.search("\n" + text)):
             return "\n".join(map(self._plain_line, text.split("\n")))
         return text
 

@@ -1,6 +1,8 @@
 """PyTorch Lightning."""
 
 from aitkenwatch.logs.frameworks.framework import Framework
+from aitkenwatch.logs.model.config import Config
+from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.names import words
 
 
@@ -10,3 +12,12 @@ class Lightning(Framework):
     def is_epoch_mean(self, name: str) -> bool:
         """A value that is logged both ways becomes `<name>_step` and `<name>_epoch`."""
         return words(name)[-1:] == ("epoch",)
+
+    def amended_facts(self, facts: Facts, config: Config) -> Facts:
+        """A Trainer stops at the first of its limits, and one of them may be a time."""
+        for section in config.sections_with("max_epochs", "max_steps"):
+            as_text = config.at(section, "max_time").is_set
+            as_parts = any(part.section == (*section, "max_time") for part in config.named("days", "hours", "minutes"))
+            if as_text or as_parts:
+                return facts.without_plan()
+        return facts

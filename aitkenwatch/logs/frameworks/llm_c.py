@@ -10,8 +10,7 @@ _ACCURACY = re.compile(r"(\ns:\d++ eval):")
 
 class LlmC(Framework):
     def plain_console(self, text: str) -> str:
-        lines = "\n" + text
-        if "\ns:" not in lines:
+        if "s:" not in text:
             return text
-        lines = _ACCURACY.sub(r"\1 accuracy:", lines)
+        lines = _ACCURACY.sub(r"\1 accuracy:", "\n" + text)
         return lines.replace("\ns:", "\nstep:").removeprefix("\n")

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from aitkenwatch.logs.config.settings import Settings
 from aitkenwatch.logs.frameworks.framework import Framework, Listing
+from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import Facts
 
 _RUN_ID_LENGTH = 32
 _METRICS_FOLDER = re.compile(rf"(?P<run>.*/[0-9a-f]{{{_RUN_ID_LENGTH}}})/metrics(?:/|$)")
-_ENDED = {"3", "4", "5"}
+_ENDED = (3, 4, 5)
 """The statuses FINISHED, FAILED and KILLED."""
 
 
@@ -38,7 +38,7 @@ class Mlflow(Framework):
     def distant_configs(self, run_folder: str, log_path: str) -> list[str]:
         return [f"{run_folder}/params"] if run_folder_of(log_path) else []
 
-    def amended_facts(self, facts: Facts, settings: Settings) -> Facts:
-        if settings.values("lifecycle_stage") and settings.values("status") & _ENDED:
+    def amended_facts(self, facts: Facts, config: Config) -> Facts:
+        if config.at((), "lifecycle_stage").is_set and config.at((), "status").number in _ENDED:
             return replace(facts, finished=True)
         return facts

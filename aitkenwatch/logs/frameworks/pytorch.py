@@ -41,4 +41,6 @@ class PyTorch(Framework):
         return not has_a_curve and _HPARAMS_FILE.search(path) is not None
 
     def plain_console(self, text: str) -> str:
+        if "[" not in text:
+            return text
         return _EPOCH_AND_STEP.sub(r"\n[epoch \1, global_step \2]", "\n" + text).removeprefix("\n")

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from aitkenwatch.logs.config.settings import Settings
 from aitkenwatch.logs.frameworks.framework import Framework
+from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import Facts
 
 
@@ -13,10 +13,10 @@ class Ultralytics(Framework):
     def is_from_validation(self, name: str) -> bool:
         return name.startswith("metrics/")
 
-    def amended_facts(self, facts: Facts, settings: Settings) -> Facts:
-        cosine = settings.values("cos_lr")
-        if not cosine:
-            return facts
-        # A time limit overrides the epochs.
-        epochs = None if settings.number("time") else facts.epochs
-        return replace(facts, epochs=epochs, schedule="cosine" if "true" in cosine else "linear")
+    def amended_facts(self, facts: Facts, config: Config) -> Facts:
+        for cosine in config.named("cos_lr"):
+            facts = replace(facts, schedule="cosine" if cosine.flag else "linear")
+            # A number of hours overrides the epochs, and may make the run longer or shorter.
+            if config.at(cosine.section, "time").is_set:
+                facts = facts.without_plan()
+        return facts

@@ -2,8 +2,13 @@
 
 from aitkenwatch.logs.frameworks.framework import Framework, Listing
 
+CALL_COUNTER = "_step"
+"""It counts calls to `log`, unless the job passes a step. Exports have it too."""
+
 
 class Wandb(Framework):
+    call_counters = (CALL_COUNTER,)
+
     def worth_reading(self, folder_name: str, listing: Listing) -> Listing | None:
         """All else in a run's folder is a copy of what the run file holds, or W&B's own debugging."""
         run_files = [name for name in listing.files if name.lower().endswith(".wandb")]

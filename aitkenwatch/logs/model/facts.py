@@ -1,6 +1,12 @@
 """What a log or a config says about a run as a whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from aitkenwatch.logs.model.config import NO_CONFIG, Config
+
+Mode = Literal["min", "max"]
+EndsAt = Literal["the first", "either"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -9,6 +15,8 @@ class Facts:
     """The planned number of steps."""
     epochs: float | None = None
     """The planned number of epochs."""
+    ends_at: EndsAt | None = None
+    """Where the steps and the epochs are separate limits: which of them ends the run. None if they agree."""
     last_step: float | None = None
     """The plan as the last step that will be logged, where `steps` is a count."""
     schedule: str | None = None
@@ -16,6 +24,12 @@ class Facts:
     finished: bool = False
     warm_up_steps: float | None = None
     warm_up_epochs: float | None = None
+    selected_by: str | None = None
+    """The metric that checkpoints are selected by, such as `eval_f1`. A log may join its words in another way."""
+    selected_mode: Mode | None = None
+    """Its direction, where that is stated."""
+    config: Config = field(default=NO_CONFIG, compare=False, repr=False)
+    """The settings that these facts were read from."""
 
     def overlaid(self, other: "Facts") -> "Facts":
         """These facts, with whatever the other states in their place."""
@@ -23,7 +37,15 @@ class Facts:
             return self
         if self is NO_FACTS:
             return other
-        return Facts(**{name: value or getattr(self, name) for name, value in vars(other).items()})
+        stated = {name: value for name, value in vars(other).items() if value}
+        if other.selected_by not in (None, self.selected_by):
+            stated["selected_mode"] = other.selected_mode
+        if other.steps and other.epochs:
+            stated["ends_at"] = other.ends_at
+        return replace(self, **stated)
+
+    def without_plan(self) -> "Facts":
+        return replace(self, steps=None, epochs=None, ends_at=None)
 
 
 NO_FACTS = Facts()

@@ -32,6 +32,8 @@ class Log:
     """While an unterminated last line is counted: each series' length without it."""
     bad_cells: dict[str, str] = field(default_factory=dict)
     """For each column of losses or times, its first cell that holds neither."""
+    foreign_steps: set[str] = field(default_factory=set)
+    """The series whose steps count something other than training steps, such as calls to a logger."""
 
     def add(self, name: str, unit: Unit, points: Points, rising: bool | None = None) -> None:
         if len(name) > MAX_NAME_CHARACTERS or not name.isprintable():

@@ -79,8 +79,10 @@ class Planner:
     validation: Series | None
 
     def plan_for(self, series: Series) -> float | None:
+        if series.has_foreign_steps:
+            return None
         plan = self._stated(series)
-        if plan is None and series is not self.training:
+        if plan is None and series is not self.training and not self.training.has_foreign_steps:
             of_training = self._stated(self.training)
             if of_training:
                 plan = round(of_training * scale(self.training, series))
@@ -95,15 +97,34 @@ class Planner:
         if facts.last_step and beside_training:
             return facts.last_step
         if facts.epochs and self._counts_epochs(series):
-            return self._last_epoch(series, facts.epochs)
+            # Epochs alone cannot show whether a separate limit on steps comes first.
+            return None if facts.ends_at else self._last_epoch(series, facts.epochs)
         if not (beside_training and series.unit == training.unit == "step"):
             return None
+        if facts.steps and facts.epochs and facts.ends_at:
+            return self._last_step_under_two_limits(facts.steps, facts.epochs)
         if facts.steps:
-            ends_one_short = _counts_from_zero(training) and training.step[-1] < facts.steps
-            return facts.steps - 1 if ends_one_short else facts.steps
+            return self._last_of_steps(facts.steps)
         if facts.epochs:
             return self._last_step_of(facts.epochs)
         return None
+
+    def _last_of_steps(self, steps: float) -> float:
+        ends_one_short = _counts_from_zero(self.training) and self.training.step[-1] < steps
+        return steps - 1 if ends_one_short else steps
+
+    def _last_step_under_two_limits(self, steps: float, epochs: float) -> float | None:
+        """The steps end the run if they come first, whichever way the program combines the two."""
+        by_steps = self._last_of_steps(steps)
+        by_epochs = self._last_step_of(epochs)
+        if by_epochs is None:
+            # An epoch is at least as long as the steps so far, shared among the epochs that have begun.
+            step, epoch = self._epochs_by_step()
+            least_by_epochs = epochs * step[-1] / (abs(epoch[-1]) + 1) if len(step) else 0
+            return by_steps if by_steps <= least_by_epochs else None
+        if by_steps <= by_epochs:
+            return by_steps
+        return by_epochs if self.facts.ends_at == "the first" else None
 
     def _counts_epochs(self, series: Series) -> bool:
         """Whether an axis is in epochs, even if its log calls them steps."""

@@ -49,6 +49,8 @@ class ProblemKind(Enum):
     DAMAGED = "{file} is damaged near byte {offset:,}; that part is skipped"
     BAD_TIME = "{file}: times like {cell!r} are not used; write them as 2025-01-31 14:00:00"
     BAD_NUMBER = "{file}: {name} holds {cell!r}, which is not a number; such cells are skipped"
+    BAD_CONFIG = "{file} is not valid {language}, so no plan is taken from it"
+    CONFIG_TOO_LARGE = "{file} is too large or too deeply nested for a config, so no plan is taken from it"
     STARTED_AFRESH = "It was started afresh in the same folder; the earlier attempt's points are left out"
     WENT_BACK = "It went back to {unit} {step:.10g}; {dropped:,} earlier points are superseded"
 

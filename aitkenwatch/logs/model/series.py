@@ -39,6 +39,8 @@ class Series:
     """Points from a stretch that the run gave up when it resumed from an earlier step."""
     provisional: int = 0
     """How many of the last points come from a line that may not be complete."""
+    has_foreign_steps: bool = False
+    """Whether its steps count something that no plan is stated in, such as calls to a logger."""
 
     def __len__(self) -> int:
         return len(self.step)

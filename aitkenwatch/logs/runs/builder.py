@@ -4,6 +4,7 @@ import logging
 import os
 from collections import defaultdict
 
+from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.files.stamps import FileStamp, stamps_of
 from aitkenwatch.logs.model.facts import NO_FACTS
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
@@ -39,6 +40,7 @@ class RunBuilder:
         self._config_paths: list[str] = []
         self._config_stamps: list[FileStamp] = []
         self._config_facts = NO_FACTS
+        self._config_problems: list[Problem] = []
         self._stitchers: Stitchers = defaultdict(Stitcher)
 
     def use(self, files: RunFiles, config_paths: list[str]) -> None:
@@ -54,19 +56,20 @@ class RunBuilder:
     def build(self, *, name: str, path: str) -> Run:
         stamps = stamps_of(self._config_paths)
         if stamps != self._config_stamps:
-            self._config_facts = read_configs(self._config_paths)
+            self._config_facts, self._config_problems = read_configs(self._config_paths)
             self._config_stamps = stamps
         files = self.files
         run_logs = files.logs
         contents = merged([contents_of(of_format, self._stitchers) for of_format in files.by_format])
+        facts = self._config_facts.overlaid(contents.facts)
         return Run(
             name=name,
             path=path,
             folder=files.folder,
             series=completed(contents.series),
-            facts=self._config_facts.overlaid(contents.facts),
+            facts=frameworks.facts_given_series(facts, contents.series) or facts,
             modified=max(run_log.file.modified for run_log in run_logs),
             resumed_at=contents.resumed_at,
             shares_folder=files.shares_folder,
-            problems=(*contents.problems, *_file_problems(run_logs)),
+            problems=(*contents.problems, *_file_problems(run_logs), *self._config_problems),
         )

@@ -1,15 +1,18 @@
 """Which config files speak for a run, and what they say. They are read as data only."""
 
 import os
+from dataclasses import replace
 
 from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.config.files import MAX_CONFIG_CHARACTERS, settings_in
+from aitkenwatch.logs.config.trees import path_of
 from aitkenwatch.logs.files.discovery import Finder
 from aitkenwatch.logs.formats import TEXT
+from aitkenwatch.logs.model.config import Config, Setting
 from aitkenwatch.logs.model.facts import Facts
+from aitkenwatch.logs.model.problems import LogError, Problem
 from aitkenwatch.logs.runs.grouping import RunFiles
 
-CONFIG_BYTES = 1 << 17
-"""Only this much of a config is searched."""
 _PLAN_SUFFIX = ".plan.json"
 """Our own trainer writes a file of this kind beside each log."""
 _EVENT_FOLDERS = frozenset(("tb", "tb_logs", "tblogs", "tensorboard", "tensorboard_logs", "summaries", "events"))
@@ -46,24 +49,56 @@ def config_paths(files: RunFiles, finder: Finder) -> list[str]:
 
 
 def _head(path: str) -> str:
+    """Enough of a file to show whether it is past the limit."""
     try:
         if os.path.isfile(path):
-            with open(path, encoding="utf-8", errors="replace") as file:
-                return file.read(CONFIG_BYTES)
+            with open(path, encoding="utf-8-sig", errors="replace") as file:
+                return file.read(MAX_CONFIG_CHARACTERS + 1)
     except OSError:
         pass
     return ""
 
 
-def _text_of(path: str) -> str:
-    """A folder is a config with each value in a file of its own."""
-    if not os.path.isdir(path):
-        return _head(path)
-    return "\n".join(f"{name}: {_head(f'{folder}/{name}')}" for folder, _, names in os.walk(path) for name in names)
+def _settings_in_folder(path: str) -> list[Setting]:
+    """Each value is in a file of its own, which is named for its key."""
+    settings = []
+    for folder, _, names in os.walk(path):
+        for name in sorted(names):
+            file = os.path.join(folder, name)
+            *section, key = path_of(os.path.relpath(file, path))
+            settings.append(Setting(tuple(section), key, _head(file)))
+    return settings
 
 
-def read_configs(paths: list[str]) -> Facts:
-    """Configs are read as one text, so that a plan on which they disagree is left out. A plan file overrules them."""
-    configs = [_text_of(path) for path in paths if not path.endswith(_PLAN_SUFFIX)]
-    plans = [_text_of(path) for path in paths if path.endswith(_PLAN_SUFFIX)]
-    return frameworks.facts_in("\n".join(configs)).overlaid(frameworks.facts_in("\n".join(plans)))
+def _settings_at(path: str) -> list[Setting]:
+    if os.path.isdir(path):
+        return _settings_in_folder(path)
+    name, text = os.path.basename(path), _head(path)
+    if not text.strip():
+        return []
+    return settings_in(name, frameworks.config_part(name, text) or text)
+
+
+def read_configs(paths: list[str]) -> tuple[Facts, list[Problem]]:
+    """Configs are read as one, so that a plan on which they disagree is left out. A plan file overrules them."""
+    settings: list[Setting] = []
+    plan: list[Setting] = []
+    problems = []
+    for path in paths:
+        destination = plan if path.endswith(_PLAN_SUFFIX) else settings
+        try:
+            destination += _settings_at(path)
+        except LogError as error:
+            problems.append(error.problem)
+    facts = frameworks.facts_in(settings)
+    return facts.overlaid(_facts_in_plan_file(plan)) if plan else facts, problems
+
+
+def _facts_in_plan_file(settings: list[Setting]) -> Facts:
+    """No other config may say that a run has finished, since there the word could be about anything."""
+    plan = Config(settings)
+    return replace(
+        frameworks.facts_in(settings),
+        last_step=plan.at((), "last_step").positive,
+        finished=bool(plan.at((), "finished").flag),
+    )

@@ -115,6 +115,7 @@ def _series(key: SeriesKey, stitched: Stitched, last: RunLog, has_finished: bool
         wall=_if_known(points.wall),
         epoch=_if_known(points.epoch),
         provisional=_provisional_count(last.log, key),
+        has_foreign_steps=unit == "step" and logged_name in last.log.foreign_steps,
     )
 
 

@@ -5,6 +5,7 @@ import pytest
 from tests.logs.writers import csv, table
 
 STEPS = range(1, 21)
+FIVE_AN_EPOCH = csv("step,epoch,loss", ([n, (n - 1) // 5, 1] for n in STEPS))
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,14 @@ def test_validation_takes_over_at_eight_finite_points(runs, finite, metric):
         ("epochs: 10", csv("step,epoch,loss", ([n, n / 8, 1] for n in STEPS)), 80),
         ("epochs: 10", csv("step,epoch,loss", ([n, (n - 1) // 5, 1] for n in STEPS)), 50),
         ("epochs: 10", csv("step,epoch,loss", ([n, 0, 1] for n in STEPS)), None),
+        ("max_epochs: 10\nmax_steps: 9000", FIVE_AN_EPOCH, 50),
+        ("max_epochs: 10\nmax_steps: 30", FIVE_AN_EPOCH, 30),
+        ("max_epochs: 10\nmax_steps: 9000", csv("step,epoch,loss", ([n, 0, 1] for n in STEPS)), None),
+        ("max_epochs: 1000\nmax_steps: 9000", csv("step,epoch,loss", ([n, 0, 1] for n in STEPS)), 9000),
+        ("max_epochs: 100\nmax_steps: 9000", csv("epoch,loss", ([n, 1] for n in STEPS)), None),
+        ("epochs: 10\nmax_steps: 9000", FIVE_AN_EPOCH, None),
+        ("epochs: 10\nmax_steps: 30", FIVE_AN_EPOCH, 30),
+        ("epochs: 100\ntotal_steps: 9000", csv("epoch,loss", ([n, 1] for n in STEPS)), 100),
     ],
 )
 def test_the_plan_on_the_axis_of_the_log(runs, config, log, plan):

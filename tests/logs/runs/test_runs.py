@@ -53,6 +53,7 @@ def test_a_run_average_and_a_test_pass_are_not_the_curve(runs):
     [
         (["a/tensorboard/log.csv"], "a/args.json", [100]),
         (["2025-01-31/14-00-00/csv/log.csv"], "2025-01-31/14-00-00/.hydra/config.yaml", [100]),
+        (["a/log.csv"], "a/.hydra/config.yaml", [100]),
         (["a.csv", "b.csv"], "config.yaml", [None, None]),
         (["a.csv", "b.csv"], "a.plan.json", [100, None]),
         (["a/log.csv"], "config.yaml", [None]),
@@ -61,6 +62,23 @@ def test_a_run_average_and_a_test_pass_are_not_the_curve(runs):
 def test_which_runs_a_config_speaks_for(runs, logs, config, plans):
     found = runs({config: '{"max_steps": 100}'} | {name: table(STEPS) for name in logs})
     assert [found[name].total_steps for name in sorted(found)] == plans
+
+
+def test_configs_that_disagree_give_no_plan(runs):
+    run = runs({"a/log.csv": table(STEPS), "a/config.yaml": "max_steps: 90", "a/args.json": '{"max_steps": 70}'})["a"]
+    assert run.total_steps is None
+
+
+@pytest.mark.parametrize(("name", "finished"), [("log.plan.json", True), ("config.json", False)])
+def test_only_a_plan_file_says_that_a_run_has_finished(runs, name, finished):
+    run = runs({"a/log.csv": table(STEPS), f"a/{name}": '{"last_step": 90, "finished": true}'})["a"]
+    assert (run.facts.finished, run.total_steps) == (finished, 90 if finished else None)
+
+
+def test_a_config_is_kept_with_its_paths_and_never_shown(runs):
+    run = runs({"a/log.csv": table(STEPS), "a/config.yaml": "\ufeffOptimizer:\r\n  lr: 1e-3\r\ntoken: hunter2"})["a"]
+    assert run.facts.config.at(("optimizer",), "lr").number == 0.001
+    assert "hunter2" not in repr(run) + repr(run.facts.config)
 
 
 @pytest.mark.parametrize("name", writers.APPENDED)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.config.printed import printed_settings
 from aitkenwatch.logs.formats.cells import unlocalised
 from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of, plan_in
 from aitkenwatch.logs.formats.console.templates import LONGEST_LINE, AlikeLines, rows_by_shape
@@ -24,7 +25,6 @@ _DECORATION = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]|[\u2580-\u259f]++ *+")
 """Terminal codes, and the blocks that draw a progress bar."""
 _BAR_MARK = "%|"
 _UNSTARTED_BAR = re.compile(r"\| *+0/")
-_TOTAL_STEPS = re.compile(r"(?i)total (?:optimization )?steps\W{1,20}+(?=\d)")
 _PREAMBLE_CHARACTERS = 200_000
 """Tuned: a printed config comes within this much of the start."""
 
@@ -178,16 +178,17 @@ class Console(LineParser):
         """Settings count only above the first line of progress."""
         first_progress = _first_progress_row(columns, len(lines))
         self._is_training = first_progress is not None
-        if len(self._preamble) < _PREAMBLE_CHARACTERS:
-            text = "".join(f"{line}\n" for line in lines[:first_progress] if line)
-            self._preamble = (self._preamble + text)[:_PREAMBLE_CHARACTERS]
-            self._preamble_facts = frameworks.facts_in(_TOTAL_STEPS.sub("total_steps: ", self._preamble))
+        room = _PREAMBLE_CHARACTERS - len(self._preamble)
+        text = "".join(f"{line}\n" for line in lines[:first_progress] if line) if room else ""
+        if text:
+            self._preamble += text[:room]
+            self._preamble_facts = frameworks.facts_in(printed_settings(self._preamble))
 
     def _take_totals(self, columns: Columns) -> None:
         """Take the totals out of the columns, as the plan."""
         epochs = columns.pop("total epochs", None)
         if epochs:
-            self._progress_facts["epochs"] = plan_in(epochs.values)
+            self._progress_facts |= {"epochs": plan_in(epochs.values), "ends_at": None}
         steps = columns.pop("total steps", None)
         if steps is None:
             return
@@ -196,4 +197,4 @@ class Console(LineParser):
             # Within an epoch, `of 391` is the length of that epoch and not the plan.
             totals = totals[np.isnan(columns["epoch"].values[steps.rows])]
         if len(totals):
-            self._progress_facts["steps"] = plan_in(totals)
+            self._progress_facts |= {"steps": plan_in(totals), "ends_at": None, "last_step": None}

@@ -6,6 +6,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.formats.json_lines import parse_json
 from aitkenwatch.logs.formats.protobuf import message_class
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.log import Log
@@ -94,16 +95,16 @@ def _facts_in_hparams(content: bytes) -> Facts:
         return NO_FACTS
     settings = {}
     for entry in entries:
-        key = entry.key.decode(errors="replace").rpartition("/")[2]
+        key = entry.key.decode(errors="replace")
         settings[key] = entry.value.text.decode(errors="replace") or entry.value.number
     return frameworks.facts_of(settings)
 
 
 def _facts_in(event: Any) -> Facts:
-    """From a config that is logged as text, or from the hparams plugin."""
+    """From a config that is logged as JSON text, or from the hparams plugin."""
     for value in event.summary.values:
         if value.tag in _CONFIG_TAGS and value.tensor.strings:
-            return frameworks.facts_in(value.tensor.strings[0].decode(errors="replace"))
+            return frameworks.facts_of(parse_json(value.tensor.strings[0]))
         if value.tag == _HPARAMS_TAG:
             return _facts_in_hparams(value.metadata.plugin.content)
     return NO_FACTS

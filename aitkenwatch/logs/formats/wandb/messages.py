@@ -11,7 +11,11 @@ from aitkenwatch.logs.formats.protobuf import message_class
 _Record = message_class(
     "Record",
     {
-        "Record": "2 History history, 5 Config config, 17 Run run, 18 bytes exit",
+        "Record": "2 History history, 5 Config config, 11 Telemetry telemetry, 12 Metric metric, 17 Run run, "
+        "18 bytes exit",
+        "Telemetry": "3 Features feature",
+        "Features": "61 bool passed_a_step",
+        "Metric": "1 bytes name, 2 bytes glob, 4 bytes step_metric",
         "History": "1 Item[] items, 2 Step step",
         "Step": "1 int64 number",
         "Config": "1 Item[] items",

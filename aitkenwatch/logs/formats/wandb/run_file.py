@@ -1,4 +1,8 @@
-"""Reads a run file's history as rows, and its config and its exit as facts."""
+"""Reads a run file's history as rows, and its config and its exit as facts.
+
+A metric's axis is the one that `define_metric` gave it, else a step that the job logged, else a step that it passed to
+`log`, else its epoch, else W&B's count of the calls to `log`.
+"""
 
 import os
 from collections import defaultdict
@@ -14,8 +18,12 @@ from aitkenwatch.logs.formats.reader import BATCH_BYTES, Reader
 from aitkenwatch.logs.formats.rows import Cells, Rows
 from aitkenwatch.logs.formats.wandb.fragments import Fragments
 from aitkenwatch.logs.formats.wandb.messages import NO_HISTORY, Batch, Shape, decode_batch, items_of, parse_record
-from aitkenwatch.logs.model.names import counts
+from aitkenwatch.logs.frameworks.wandb import CALL_COUNTER
+from aitkenwatch.logs.model.names import counts, role_of
 from aitkenwatch.logs.model.options import ReadOptions
+
+_TELLING_JUMPS = 5
+"""Tuned: a count of calls rises by one, so this many larger jumps show steps that were passed, and not lost records."""
 
 
 def _cells_of(batch: Batch, indices: list[int]) -> Cells:
@@ -33,6 +41,46 @@ def _cells_of(batch: Batch, indices: list[int]) -> Cells:
     return cells
 
 
+def _counts_training(name: str) -> bool:
+    return counts(name) in ("step", "epoch") and role_of(name) != "validation"
+
+
+class _DefinedAxes:
+    """What `define_metric` has said. It takes a name, or a prefix and a `*`."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, str] = {}
+        self._by_prefix: dict[str, str] = {}
+
+    def define(self, metric: Any) -> None:
+        axis = metric.step_metric.decode(errors="replace")
+        if metric.glob:
+            self._by_prefix[metric.glob.decode(errors="replace").removesuffix("*")] = axis
+        else:
+            self._by_name[metric.name.decode(errors="replace")] = axis
+
+    def of(self, name: str) -> str | None:
+        if name in self._by_name:
+            return self._by_name[name]
+        prefixes = [prefix for prefix in self._by_prefix if name.startswith(prefix)]
+        return self._by_prefix[max(prefixes, key=len)] if prefixes else None
+
+    def split(self, cells: Cells) -> dict[str | None, Cells]:
+        """The metrics on each defined axis, or on None, each with the columns that place them."""
+        placing = {name: column for name, column in cells.items() if counts(name)}
+        by_axis: defaultdict[str | None, dict[str, Any]] = defaultdict(dict)
+        for name, column in cells.items():
+            if name not in placing:
+                by_axis[self.of(name)][name] = column
+        for axis, metrics in by_axis.items():
+            if axis is not None and axis in cells:
+                metrics.update({name: column for name, column in placing.items() if counts(name) != "step"})
+                metrics[axis] = cells[axis]
+            else:
+                metrics.update(placing)
+        return dict(by_axis)
+
+
 class RunFile(Reader):
     def __init__(self, path: str, options: ReadOptions) -> None:
         super().__init__(path, options)
@@ -41,11 +89,21 @@ class RunFile(Reader):
         self._config_changed = False
         self._exited = False
         self._rows_read = 0
+        self._axes = _DefinedAxes()
+        self._on_foreign_axes: set[str] = set()
+        """The metrics that were defined to run along something like tokens."""
+        self._passes_steps = False
+        """Whether the client has noted a call of `log` with a step."""
+        self._last_step = 0
+        self._jumps = 0
 
     def read(self, descriptor: int, offset: int, end: int) -> int:
         data = os.pread(descriptor, min(BATCH_BYTES, end - offset), offset)
         payloads, used = self._fragments.records_in(data, offset, is_tail=offset + len(data) >= end)
         self._add(decode_batch(payloads))
+        if self._jumps >= _TELLING_JUMPS:
+            self.log.foreign_steps.clear()
+        self.log.foreign_steps |= self._on_foreign_axes
         if self._config_changed:
             self.log.facts = frameworks.facts_of(self._config)
             self._config_changed = False
@@ -53,30 +111,58 @@ class RunFile(Reader):
         return offset + used
 
     def _add(self, batch: Batch) -> None:
-        by_shape: defaultdict[Shape, list[int]] = defaultdict(list)
+        """A record that changes an axis holds from there on, so the history before it is added first."""
+        history: list[int] = []
         for index, shape in enumerate(batch.shapes):
-            by_shape[shape].append(index)
-        is_row = np.ones(len(batch.payloads), dtype=bool)
-        for index in by_shape.pop(NO_HISTORY, []):
-            is_row[index] = False
-            self._note(parse_record(batch.payloads[index]))
-        row_of = is_row.cumsum() - 1
-        row_count = int(is_row.sum())
+            if shape != NO_HISTORY:
+                history.append(index)
+                continue
+            record = parse_record(batch.payloads[index])
+            defines_an_axis = bool(record.metric.step_metric) and self.options.step is None
+            first_passes_a_step = record.telemetry.feature.passed_a_step and not self._passes_steps
+            if defines_an_axis or first_passes_a_step:
+                self._add_history(batch, history)
+                history = []
+            if defines_an_axis:
+                self._axes.define(record.metric)
+            self._passes_steps |= first_passes_a_step
+            self._note(record)
+        self._add_history(batch, history)
 
-        rows = Rows()
-        needs_step = np.zeros(len(batch.payloads), dtype=bool)
-        for indices in by_shape.values():
-            cells = _cells_of(batch, indices)
-            rows.put_cells(row_of[indices], cells)
-            # W&B's own step counts calls to `log`, so it serves only where the job logs no step of its own.
-            has_own_step = any(counts(name) in ("step", "epoch") for name in cells)
-            needs_step[indices] = self.options.step == "_step" or not has_own_step
-        rows.put("_step", Column(row_of[needs_step], np.array(batch.steps, dtype=np.float64)[needs_step]))
-        rows.add_to(self.log, first_row=self._rows_read, row_count=row_count, step_name=self.options.step)
-        self._rows_read += row_count
+    def _add_history(self, batch: Batch, indices: list[int]) -> None:
+        if not indices:
+            return
+        steps = np.array([batch.steps[index] for index in indices], dtype=np.float64)
+        self._jumps += int(np.count_nonzero(np.diff(steps, prepend=self._last_step) > 1))
+        self._last_step = batch.steps[indices[-1]]
+        rows_by_shape: defaultdict[Shape, list[int]] = defaultdict(list)
+        for row, index in enumerate(indices):
+            rows_by_shape[batch.shapes[index]].append(row)
+
+        by_axis: defaultdict[str | None, Rows] = defaultdict(Rows)
+        for alike in rows_by_shape.values():
+            rows = np.array(alike)
+            all_cells = _cells_of(batch, [indices[row] for row in alike])
+            for axis, cells in self._axes.split(all_cells).items():
+                by_axis[axis].put_cells(rows, cells)
+                if axis is not None and axis in cells:
+                    if not _counts_training(axis):
+                        self._on_foreign_axes.update(cells)
+                else:
+                    by_axis[axis].put(self._name_of_own_step(cells), Column(rows, steps[rows]))
+        for axis, table in by_axis.items():
+            step_name = axis or self.options.step
+            table.add_to(self.log, first_row=self._rows_read, row_count=len(indices), step_name=step_name)
+        self._rows_read += len(indices)
+
+    def _name_of_own_step(self, cells: Cells) -> str:
+        """What W&B's own step goes by beside these cells: a step if the job passed it, else a count of calls."""
+        has_logged_step = any(counts(name) == "step" for name in cells)
+        is_the_step = self._passes_steps and not has_logged_step and self.options.step != CALL_COUNTER
+        return "step" if is_the_step else CALL_COUNTER
 
     def _note(self, record: Any) -> None:
         for key, value in (items_of(record.config) | items_of(record.run.config)).items():
-            self._config[key.decode(errors="replace").rpartition("/")[2]] = value.decode(errors="replace")
+            self._config[key.decode(errors="replace")] = parse_json(value)
             self._config_changed = True
         self._exited |= record.HasField("exit")

@@ -19,6 +19,7 @@ from aitkenwatch.logs.model.options import ReadOptions
 from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind, reading_failed, short_list
 from aitkenwatch.logs.model.run import Run
 from aitkenwatch.logs.runs.builder import RunBuilder
+from aitkenwatch.logs.runs.checkpoints import SavedCheckpoints
 from aitkenwatch.logs.runs.configs import config_paths
 from aitkenwatch.logs.runs.grouping import RunFiles, group_files, grouping_inputs
 
@@ -66,6 +67,7 @@ class Workspace:
         self._options = options
         self._as_typed = {os.path.abspath(path): os.path.normpath(path) for path in paths}
         self._follower = Follower(self.roots, options, once)
+        self._checkpoints = SavedCheckpoints(self._follower.finder)
         self._builders: dict[str, RunBuilder] = {}
         self._keys_of_file: dict[str, list[str]] = {}
         self._grouping_inputs: dict[str, object] = {}
@@ -128,6 +130,7 @@ class Workspace:
         self._follower.check(hints)
         if hints is None:
             self._stale.update(key for key, builder in self._builders.items() if builder.has_new_configs())
+            self._stale |= self._checkpoints.check_unwatched()
 
     @_collector_paused()
     def advance(self, seconds: float = math.inf) -> set[str]:
@@ -136,6 +139,7 @@ class Workspace:
         for path in updates.changed:
             self._stale.update(self._keys_of_file.get(path, ()))
         gone = self._regroup(updates.config_folders) if self._affects_grouping(updates) else set()
+        self._stale |= self._checkpoints.note_changes(updates.checkpoint_folders)
         for key in gone:
             self.runs.pop(key, None)
             self._unbuilt.pop(key, None)
@@ -169,6 +173,7 @@ class Workspace:
             builders[key] = builder
             for run_log in files.logs:
                 keys_of_file[run_log.file.path].append(key)
+        self._stale |= self._checkpoints.assign(grouped)
         gone = self._builders.keys() - builders.keys()
         self._builders = builders
         self._keys_of_file = dict(keys_of_file)
@@ -183,7 +188,11 @@ class Workspace:
     def _build(self, key: str) -> None:
         builder = self._builders[key]
         try:
-            self.runs[key] = builder.build(name=self._name(key, builder.files), path=self.shown(key))
+            self.runs[key] = builder.build(
+                name=self._name(key, builder.files),
+                path=self.shown(key),
+                checkpoints=self._checkpoints.of(key, self.shown),
+            )
         except Exception as error:
             logger.debug("%s: building the run failed", key, exc_info=True)
             # The run as it last stood would look like a job that has stalled.

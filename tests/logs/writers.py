@@ -197,7 +197,11 @@ def contents(workspace):
         return series.role, series.unit, *(None if it is None else repr(it.tolist()) for it in arrays)
 
     runs = {
-        run.name: (run.facts, run.problems, {name: columns(series) for name, series in run.series.items()})
+        run.name: (
+            (run.facts, run.checkpoints),
+            run.problems,
+            {name: columns(series) for name, series in run.series.items()},
+        )
         for run in workspace.runs.values()
     }
     return runs, workspace.problems()

@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.formats import Format, format_of
+from aitkenwatch.logs.frameworks.checkpoint_names import FOLDER_NAMES, may_be_checkpoint
 from aitkenwatch.logs.frameworks.framework import Listing
 
 CROWD = 200
@@ -35,6 +36,8 @@ class Entries:
     configs: list[str] = field(default_factory=list)
     folders: dict[str, bool] = field(default_factory=dict)
     """With whether each is a symbolic link."""
+    checkpoints: list[str] = field(default_factory=list)
+    """Files and folders that may be checkpoints, and folders that may hold them."""
     has_broken_link: bool = False
     is_environment: bool = False
 
@@ -81,11 +84,15 @@ def _add(entry: os.DirEntry[str], entries: Entries, folder: str, root: str) -> N
         is_data = name in _DATA_FOLDERS and folder != root
         if not (is_data or name in _NEVER_LOGS or _is_needless_link(entry, root)):
             entries.folders[name] = entry.is_symlink()
+        if name in FOLDER_NAMES or may_be_checkpoint(name, is_folder=True):
+            entries.checkpoints.append(name)
     elif file_format := format_of(folder, name):
         if entry.is_file() and not _is_needless_link(entry, root):
             entries.logs[name] = file_format
     elif is_config(name):
         entries.configs.append(name)
+    elif may_be_checkpoint(name, is_folder=False):
+        entries.checkpoints.append(name)
 
 
 def _thin_out(entries: Entries, folder_name: str) -> None:
@@ -114,5 +121,6 @@ def sort_entries(listed: list[os.DirEntry[str]], *, folder: str, root: str, excl
         except OSError:
             continue
     entries.configs.sort()
+    entries.checkpoints.sort()
     _thin_out(entries, os.path.basename(folder))
     return entries

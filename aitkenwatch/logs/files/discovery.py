@@ -40,6 +40,8 @@ class Changes:
     removed: set[str] = field(default_factory=set)
     config_folders: set[str] = field(default_factory=set)
     """The folders in which a config has come or gone."""
+    checkpoint_folders: set[str] = field(default_factory=set)
+    """The folders in which a checkpoint has."""
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -55,6 +57,7 @@ class _Folder:
     """Its inode and times when last listed; None when it must be listed again."""
     logs: dict[str, Format] = field(default_factory=dict)
     configs: list[str] = field(default_factory=list)
+    checkpoints: list[str] = field(default_factory=list)
     children: dict[str, "_Folder"] = field(default_factory=dict)
     barren_children: set[str] | None = field(default_factory=set)
     """Its sub-folders that hold nothing but media; None once one of them has held more."""
@@ -131,6 +134,18 @@ class Finder:
             return self._folders[folder].configs
         try:
             return sorted(filter(is_config, os.listdir(folder)))
+        except OSError:
+            return []
+
+    def watches(self, folder: str) -> bool:
+        return folder in self._folders
+
+    def checkpoints_in(self, folder: str) -> list[str]:
+        if folder in self._folders:
+            return self._folders[folder].checkpoints
+        try:
+            with os.scandir(folder) as listing:
+                return sort_entries(list(listing), folder=folder, root=folder, exclude=()).checkpoints
         except OSError:
             return []
 
@@ -251,6 +266,9 @@ class Finder:
             changes.removed.discard(prefix + name)
         if entries.configs != folder.configs:
             changes.config_folders.add(folder.path)
+        if entries.checkpoints != folder.checkpoints:
+            changes.checkpoint_folders.add(folder.path)
+        folder.checkpoints = entries.checkpoints
         folder.logs = entries.logs
         folder.configs = entries.configs
 

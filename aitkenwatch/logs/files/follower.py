@@ -5,9 +5,9 @@ import os
 import time
 from dataclasses import dataclass, field
 
-from aitkenwatch.logs.files.checkpoints import Checkpoints
 from aitkenwatch.logs.files.discovery import Finder, Found
 from aitkenwatch.logs.files.log_file import LogFile
+from aitkenwatch.logs.files.repeated_logs import NewestCheckpoints
 from aitkenwatch.logs.formats import TENSORBOARD
 from aitkenwatch.logs.formats.reader import BATCH_BYTES
 from aitkenwatch.logs.model.options import ReadOptions
@@ -29,9 +29,11 @@ class Updates:
     removed: set[str] = field(default_factory=set)
     config_folders: set[str] = field(default_factory=set)
     """The folders in which a config has come or gone."""
+    checkpoint_folders: set[str] = field(default_factory=set)
+    """The folders in which a checkpoint has."""
 
     def __bool__(self) -> bool:
-        return bool(self.changed or self.removed or self.config_folders)
+        return bool(self.changed or self.removed or self.config_folders or self.checkpoint_folders)
 
 
 class Follower:
@@ -44,7 +46,7 @@ class Follower:
         """The files with bytes to read, in the order of their turns."""
         self._options = options
         self._once = once
-        self._checkpoints = Checkpoints()
+        self._checkpoints = NewestCheckpoints()
         self._updates = Updates()
         self._unopened: dict[str, Problem] = {}
         """The files for which no reader could be made."""
@@ -116,6 +118,7 @@ class Follower:
     def _adopt_changes(self) -> None:
         changes = self._checkpoints.newest_only(self.finder.take_changes())
         self._updates.config_folders |= changes.config_folders
+        self._updates.checkpoint_folders |= changes.checkpoint_folders
         for path in changes.removed:
             self._drop(path)
         new = [path for path in changes.added if path not in self.files]

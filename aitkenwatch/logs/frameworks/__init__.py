@@ -11,6 +11,7 @@ from typing import ParamSpec, TypeVar
 from aitkenwatch.logs.config import usual_facts
 from aitkenwatch.logs.config.trees import TooLargeError, settings_of
 from aitkenwatch.logs.frameworks.catboost import CatBoost
+from aitkenwatch.logs.frameworks.checkpoint_names import usual_saved_at
 from aitkenwatch.logs.frameworks.fairseq import Fairseq
 from aitkenwatch.logs.frameworks.framework import Framework
 from aitkenwatch.logs.frameworks.hugging_face import HuggingFace
@@ -27,6 +28,7 @@ from aitkenwatch.logs.frameworks.timm import Timm
 from aitkenwatch.logs.frameworks.torchtitan import Torchtitan
 from aitkenwatch.logs.frameworks.ultralytics import Ultralytics
 from aitkenwatch.logs.frameworks.wandb import Wandb
+from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.config import Config, Setting
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 
@@ -88,6 +90,8 @@ has_finished = _first_answer(_DEFAULTS.has_finished)
 steps_are_epochs = _first_answer(_DEFAULTS.steps_are_epochs)
 is_epoch_mean = _first_answer(_DEFAULTS.is_epoch_mean)
 is_from_validation = _first_answer(_DEFAULTS.is_from_validation)
+checkpoint_home = _first_answer(_DEFAULTS.checkpoint_home)
+_own_saved_at = _first_answer(_DEFAULTS.saved_at)
 config_part = _first_answer(_DEFAULTS.config_part)
 facts_given_series = _first_answer(_DEFAULTS.facts_given_series)
 
@@ -113,6 +117,11 @@ class ConsoleHabits:
     def finished(text: str) -> bool | None:
         answers = (framework.console_finished(text) for framework in _answering("console_finished"))
         return next((answer for answer in answers if answer is not None), None)
+
+
+def saved_at(path: str) -> SavedAt:
+    folder, _, name = path.rpartition("/")
+    return _own_saved_at(folder, name) or usual_saved_at(name)
 
 
 def distant_configs(run_folder: str, log_path: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.log import Log
@@ -111,6 +112,16 @@ class Framework:
 
     def console_finished(self, text: str) -> bool | None:
         """Whether these lines leave the job finished, if they say."""
+        return None
+
+    # Checkpoints.
+
+    def checkpoint_home(self, run_folder: str) -> str | None:
+        """The folder that a run saves to, if that is not its own."""
+        return None
+
+    def saved_at(self, folder: str, name: str) -> SavedAt | None:
+        """What the name of a checkpoint says, if it is one of the framework's own."""
         return None
 
     # Configs.

@@ -7,6 +7,7 @@ from dataclasses import replace
 from aitkenwatch.logs.config.sections import is_foreign
 from aitkenwatch.logs.config.selection import mode_of
 from aitkenwatch.logs.frameworks.framework import Framework, Listing, Session
+from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.config import Config, Section
 from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.log import Log, SeriesKey
@@ -140,3 +141,7 @@ class HuggingFace(Framework):
         if facts.schedule == "restarts" and _has_one_cycle(config):
             facts = replace(facts, schedule="cosine")
         return _with_selection(_with_banner(facts, config), config)
+
+    def saved_at(self, folder: str, name: str) -> SavedAt | None:
+        step = self.checkpoint_number(name)
+        return None if step is None else SavedAt(step=step)

@@ -2,7 +2,9 @@
 
 import re
 
+from aitkenwatch.logs.frameworks.checkpoint_names import usual_saved_at
 from aitkenwatch.logs.frameworks.framework import Framework
+from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.log import Log
 
 _BAR = re.compile(
@@ -17,6 +19,9 @@ _BAR = re.compile(
 )
 _MAY_HAVE_BAR = re.compile(r"\n *+\d++/(?:\d++|Unknown) ")
 _EPOCH_LINE = re.compile(r"Epoch \d++/")
+_WEIGHTS = (".keras", ".h5", ".hdf5")
+_PADDED_EPOCH = re.compile(r"(?:weights|model|checkpoint|cp)[._-](\d{2,4})(?:-|\.[a-z])")
+"""As the documentation's `weights.{epoch:02d}-{val_loss:.2f}.keras` writes it."""
 
 
 class Keras(Framework):
@@ -55,3 +60,11 @@ class Keras(Framework):
         timings_and_name, colon, values = line[bar.end() :].partition(": ")
         first_name = timings_and_name.rpartition(" - ")[2]
         return first_name + colon + values
+
+    def saved_at(self, folder: str, name: str) -> SavedAt | None:
+        """`ModelCheckpoint` numbers epochs from 1, though `CSVLogger` and the event files number them from 0."""
+        if not name.endswith(_WEIGHTS):
+            return None
+        padded = _PADDED_EPOCH.match(name)
+        epoch = float(padded[1]) if padded else usual_saved_at(name).epoch
+        return None if epoch is None else SavedAt(epoch=epoch, first_epoch=1)

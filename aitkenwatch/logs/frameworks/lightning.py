@@ -1,6 +1,10 @@
 """PyTorch Lightning."""
 
+from dataclasses import replace
+
+from aitkenwatch.logs.frameworks.checkpoint_names import usual_saved_at
 from aitkenwatch.logs.frameworks.framework import Framework
+from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.names import words
@@ -21,3 +25,10 @@ class Lightning(Framework):
             if as_text or as_parts:
                 return facts.without_plan()
         return facts
+
+    def saved_at(self, folder: str, name: str) -> SavedAt | None:
+        """A name's `step` counts the steps done, which is one more than the step that was last logged."""
+        if not name.endswith(".ckpt") or "=" not in name:
+            return None
+        usual = usual_saved_at(name)
+        return replace(usual, step=usual.step - 1 if usual.step else None, first_epoch="as logged")

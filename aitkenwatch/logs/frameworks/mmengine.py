@@ -1,16 +1,20 @@
 """mmengine, which logs to `vis_data/` below a run's folder."""
 
 import os
+import re
 from dataclasses import replace
 
 from aitkenwatch.logs.config.selection import Selection, agreed_selection
 from aitkenwatch.logs.frameworks.framework import Framework, Listing
+from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.config import Config, Section
 from aitkenwatch.logs.model.facts import Facts, Mode
 
 _LOG_FOLDER = "vis_data"
 _LOOP = ("train_cfg",)
 _RULES: dict[str | None, Mode] = {"greater": "max", "less": "min"}
+_CHECKPOINT = re.compile(r"(?:best_.+_)?epoch_(\d+)\.pth")
+_LAUNCH_FOLDER = re.compile(r"\d{8}_\d{6}")
 
 
 def _repeats_the_scalars(name: str) -> bool:
@@ -49,3 +53,16 @@ class Mmengine(Framework):
             facts = replace(facts, epochs=epochs, steps=steps, ends_at=None)
         metric, mode = _selection(config)
         return replace(facts, selected_by=metric, selected_mode=mode) if metric else facts
+
+    def checkpoint_home(self, run_folder: str) -> str | None:
+        """Each launch logs to a folder named for the time, and saves to the `work_dir` above it."""
+        parent, _, name = run_folder.rpartition("/")
+        is_a_launch = _LAUNCH_FOLDER.fullmatch(name) and os.path.isdir(f"{run_folder}/{_LOG_FOLDER}")
+        return parent if is_a_launch else None
+
+    def saved_at(self, folder: str, name: str) -> SavedAt | None:
+        """Many scripts write `epoch_12.pth`; only mmengine keeps a `last_checkpoint` beside it."""
+        found = _CHECKPOINT.fullmatch(name)
+        if found and os.path.exists(f"{folder}/last_checkpoint"):
+            return SavedAt(epoch=float(found[1]), first_epoch=1)
+        return None

@@ -1,15 +1,18 @@
 """Ray Tune and RLlib. A trial's config is `params.json`, and its results count calls to `report`."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 from aitkenwatch.logs.frameworks.framework import Framework
+from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.series import Series
 
 _RLLIB_MARKS = ("rollout_fragment_length", "num_env_runners", "train_batch_size_per_learner")
 _REPORT_COUNTERS = ("iterations_since_restore", "ray/tune/iterations_since_restore")
+_CHECKPOINT = re.compile(r"checkpoint_\d{6}")
 
 
 def _steps_by_reports(counter: Series) -> bool:
@@ -32,3 +35,7 @@ class Ray(Framework):
         if any(name in series and _steps_by_reports(series[name]) for name in _REPORT_COUNTERS):
             return replace(facts, steps=facts.epochs)
         return None
+
+    def saved_at(self, folder: str, name: str) -> SavedAt | None:
+        """Its number counts checkpoints, which need not be saved at each report."""
+        return SavedAt() if _CHECKPOINT.fullmatch(name) else None

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from aitkenwatch.logs.config.selection import mode_of
 from aitkenwatch.logs.frameworks.framework import Framework
+from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.config import Config, Section
 from aitkenwatch.logs.model.facts import Facts
 
@@ -16,6 +17,7 @@ _DEIT_MARKS = ("repeated_aug", "unscale_lr", "distillation_type")
 """DeiT and its descendants take timm's options and scheduler, but train for `epochs` whatever those say."""
 _WITH_CYCLES = ("cosine", "tanh", "poly")
 _WITH_COOL_DOWN = (*_WITH_CYCLES, "wsd", "rsqrt")
+_CHECKPOINT = re.compile(r"checkpoint-(\d+)\.pth\.tar")
 
 
 def _cycles_length(epochs: float, cycles: float, growth: float) -> float | None:
@@ -72,3 +74,9 @@ class Timm(Framework):
         if metric:
             facts = replace(facts, selected_by=f"eval_{metric}", selected_mode=mode_of(metric != "loss"))
         return facts
+
+    def saved_at(self, folder: str, name: str) -> SavedAt | None:
+        if name == "last.pth.tar":
+            return SavedAt(is_last=True, follows_every_point=True)
+        found = _CHECKPOINT.fullmatch(name)
+        return SavedAt(epoch=float(found[1]), first_epoch="as logged") if found else None

@@ -96,7 +96,7 @@ class Planner:
         beside_training = scale(training, series) == 1
         if facts.last_step and beside_training:
             return facts.last_step
-        if facts.epochs and self._counts_epochs(series):
+        if facts.epochs and self.counts_epochs(series):
             # Epochs alone cannot show whether a separate limit on steps comes first.
             return None if facts.ends_at else self._last_epoch(series, facts.epochs)
         if not (beside_training and series.unit == training.unit == "step"):
@@ -126,7 +126,7 @@ class Planner:
             return by_steps
         return by_epochs if self.facts.ends_at == "the first" else None
 
-    def _counts_epochs(self, series: Series) -> bool:
+    def counts_epochs(self, series: Series) -> bool:
         """Whether an axis is in epochs, even if its log calls them steps."""
         training, validation = self.training, self.validation
         if series.unit == "epoch":

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from aitkenwatch.logs.model.checkpoints import Checkpoint, CheckpointChooser
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.names import GUESS, STAND_IN, Kind, Role, meaning_of, words
 from aitkenwatch.logs.model.plan import Planner
+from aitkenwatch.logs.model.points import Floats
 from aitkenwatch.logs.model.problems import Problem
 from aitkenwatch.logs.model.series import ENOUGH_POINTS, Series, scale
 
@@ -60,6 +62,7 @@ class Run:
     """The step of the training loss at which it last restarted."""
     shares_folder: bool = False
     problems: tuple[Problem, ...] = ()
+    checkpoints: tuple[Checkpoint, ...] = ()
 
     def best(self, kind: Kind, role: Role | None = None) -> Series | None:
         """The series that best stands for this kind and, if given, this role."""
@@ -108,13 +111,30 @@ class Run:
         """The last step that the run will log, on this series' axis."""
         if not (self.facts.steps or self.facts.epochs or self.facts.last_step):
             return None
-        planner = Planner(
+        return self._planner(series).plan_for(series)
+
+    def _planner(self, series: Series) -> Planner:
+        return Planner(
             facts=self.facts,
             every_series=self.series.values(),
             training=self.training_loss or series,
             validation=self.validation_loss,
         )
-        return planner.plan_for(series)
+
+    def checkpoint_for(self, series: Series, step: Floats, loss: Floats) -> str | None:
+        """The saved checkpoint at which a series is best. `step` and `loss` are its real points; lower is better."""
+        if not self.checkpoints:
+            return None
+        chooser = CheckpointChooser(
+            checkpoints=self.checkpoints,
+            series=series,
+            training=self.training_loss or series,
+            counts_epochs=self._planner(series).counts_epochs(series),
+            series_names=list(self.series),
+            selected_by=self.facts.selected_by,
+            logs_modified=self.modified,
+        )
+        return chooser.best(step, loss)
 
     @property
     def total_steps(self) -> float | None:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from aitkenwatch.logs import frameworks
-from aitkenwatch.logs.files.checkpoints import checkpoint_number
+from aitkenwatch.logs.files.repeated_logs import checkpoint_number
 from aitkenwatch.logs.formats import Holds
 from aitkenwatch.logs.model.log import Log, SeriesKey
 from aitkenwatch.logs.model.names import Kind, meaning_of

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.files.stamps import FileStamp, stamps_of
+from aitkenwatch.logs.model.checkpoints import Checkpoint
 from aitkenwatch.logs.model.facts import NO_FACTS
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import Run
@@ -53,7 +54,7 @@ class RunBuilder:
     def has_new_configs(self) -> bool:
         return stamps_of(self._config_paths) != self._config_stamps and self.files.first.root_is_present
 
-    def build(self, *, name: str, path: str) -> Run:
+    def build(self, *, name: str, path: str, checkpoints: tuple[Checkpoint, ...]) -> Run:
         stamps = stamps_of(self._config_paths)
         if stamps != self._config_stamps:
             self._config_facts, self._config_problems = read_configs(self._config_paths)
@@ -70,6 +71,7 @@ class RunBuilder:
             facts=frameworks.facts_given_series(facts, contents.series) or facts,
             modified=max(run_log.file.modified for run_log in run_logs),
             resumed_at=contents.resumed_at,
+            checkpoints=checkpoints,
             shares_folder=files.shares_folder,
             problems=(*contents.problems, *_file_problems(run_logs), *self._config_problems),
         )

@@ -15,7 +15,7 @@ from aitkenwatch.logs.runs.grouping import RunFiles
 
 _PLAN_SUFFIX = ".plan.json"
 """Our own trainer writes a file of this kind beside each log."""
-_EVENT_FOLDERS = frozenset(("tb", "tb_logs", "tblogs", "tensorboard", "tensorboard_logs", "summaries", "events"))
+EVENT_FOLDERS = frozenset(("tb", "tb_logs", "tblogs", "tensorboard", "tensorboard_logs", "summaries", "events"))
 """A folder of this name holds a run's event files, and the rest of the run is one level up."""
 
 
@@ -27,7 +27,7 @@ def _config_folders(files: RunFiles) -> set[str]:
         if file.format is not TEXT:
             folders.add(file.path.rpartition("/")[0] or "/")
     parent, _, name = files.folder.rpartition("/")
-    if name in _EVENT_FOLDERS:
+    if name in EVENT_FOLDERS:
         folders.add(parent or "/")
     return folders
 

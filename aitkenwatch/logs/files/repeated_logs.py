@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from dataclasses import replace
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.files.discovery import Changes, Found
@@ -21,7 +22,7 @@ def _run_folder(path: str) -> str:
     return os.path.dirname(os.path.dirname(path))
 
 
-class Checkpoints:
+class NewestCheckpoints:
     def __init__(self) -> None:
         self._files: defaultdict[str, dict[str, Found]] = defaultdict(dict)
         """For each run's folder, the logs in all of its checkpoints."""
@@ -59,7 +60,7 @@ class Checkpoints:
             added.update({path: files[path] for path in chosen})
             removed.update(files.keys() - chosen)
         self._due = set()
-        return Changes(added=added, removed=removed, config_folders=changes.config_folders)
+        return replace(changes, added=added, removed=removed)
 
     def _newest(self, folder: str) -> set[str]:
         """By time and by number, since a copy loses the times and a rerun leaves higher numbers behind."""

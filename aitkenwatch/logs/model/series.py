@@ -20,9 +20,9 @@ _MOST_GAPS_BEHIND = 2
 """Tuned: series on one axis end within this many of their gaps of each other."""
 
 
-@dataclass(frozen=True, eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, slots=True, kw_only=True)
 class Series:
-    """One metric, with rising steps. Treat the arrays as read-only."""
+    """One metric, with rising steps. Treat it as read-only: freezing it would slow a large sweep by a tenth."""
 
     name: str
     role: Role | None

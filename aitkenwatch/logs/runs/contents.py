@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from aitkenwatch.logs.formats import TENSORBOARD, Format
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.log import Log, SeriesKey
 from aitkenwatch.logs.model.names import Kind
-from aitkenwatch.logs.model.points import Floats
+from aitkenwatch.logs.model.points import Floats, RawSeries
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import best_of
 from aitkenwatch.logs.model.series import Series, scale
@@ -48,14 +47,15 @@ class Contents:
         return max((len(series) for series in self.series.values() if series.kind is Kind.LOSS), default=0)
 
 
-class _Made(NamedTuple):
+@dataclass(slots=True)
+class _Made:
     """A series and the points that it was made from, which know their rows and their restart."""
 
     series: Series
     stitched: Stitched
 
     def renamed(self, name: str) -> "_Made":
-        return self._replace(series=replace(self.series, name=name))
+        return _Made(replace(self.series, name=name), self.stitched)
 
 
 def _steps_restart(log: Log) -> bool:
@@ -65,12 +65,18 @@ def _steps_restart(log: Log) -> bool:
     return restarts_each_epoch(log.series[main].points())
 
 
+def _parts_by_key(run_logs: list[RunLog]) -> dict[SeriesKey, list[RawSeries]]:
+    first, *later = run_logs
+    parts = {key: [part] for key, part in first.log.series.items()}
+    for run_log in later:
+        for key, part in run_log.log.series.items():
+            parts.setdefault(key, []).append(part)
+    return parts
+
+
 def _stitched_series(run_logs: list[RunLog], stitchers: Stitchers) -> Iterator[tuple[SeriesKey, Stitched]]:
     """Each series of one stream, over all of its files."""
-    parts_by_key = defaultdict(list)
-    for run_log in run_logs:
-        for key, part in run_log.log.series.items():
-            parts_by_key[key].append(part)
+    parts_by_key = _parts_by_key(run_logs)
     last = run_logs[-1]
     steps_restart = None
     for key, parts in parts_by_key.items():

@@ -5,6 +5,7 @@ Three kinds of log would be wiped out by that, and are recognised first: steps t
 again each epoch, and an epoch number repeated for every batch.
 """
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,8 @@ class Restart(NamedTuple):
     dropped: int
 
 
-class Stitched(NamedTuple):
+@dataclass(slots=True)
+class Stitched:
     """One series' points from all its files, with rising steps."""
 
     points: Points
@@ -158,7 +160,7 @@ def stitch(parts: list[Points], unit: Unit, steps_restart: bool) -> Stitched:
             order=np.nan if order is None else float(order[latest]),
             dropped=int(latest - np.count_nonzero(kept[:latest])),
         )
-    return whole._replace(points=whole.points if kept.all() else whole.points.take(kept), restart=restart)
+    return replace(whole, points=whole.points if kept.all() else whole.points.take(kept), restart=restart)
 
 
 class Stitcher:
@@ -198,4 +200,4 @@ class Stitcher:
         if len(self._parts) > 1:
             new = new._replace(row=None)
         self._points.append(new, rising=True)
-        return known._replace(points=self._points.points())
+        return replace(known, points=self._points.points())

@@ -5,10 +5,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from aitkenwatch.engine import Curve, Estimate, Forecast, Forecaster, Verdict, forecast
+    from aitkenwatch.engine import Curve, Estimate, Forecast, Forecaster, Metric, Verdict, forecast
     from aitkenwatch.logs import LogError, Run, Series, load
 
-__all__ = ["Curve", "Estimate", "Forecast", "Forecaster", "LogError", "Run", "Series", "Verdict", "forecast", "load"]
+__all__ = [
+    "Curve",
+    "Estimate",
+    "Forecast",
+    "Forecaster",
+    "LogError",
+    "Metric",
+    "Run",
+    "Series",
+    "Verdict",
+    "forecast",
+    "load",
+]
 __version__ = "0.1.0"
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

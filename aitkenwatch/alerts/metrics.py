@@ -19,6 +19,8 @@ _GAUGES: dict[str, tuple[str, Callable[[RunStatus], float | None]]] = {
         "The high end of its 90% interval",
         lambda it: it.forecast.final.high if it.forecast.final else None,
     ),
+    "best": ("The best value of the metric so far", lambda it: it.forecast.best),
+    "risk": ("The chance that stopping now gives up more than the tolerance", lambda it: it.forecast.risk),
     "limit": ("The value at infinity", lambda it: it.forecast.limit.value if it.forecast.limit else None),
     "steps_remaining": ("Steps until little is left to gain", lambda it: it.forecast.steps_remaining),
     "stages_remaining": ("The same in stages", lambda it: it.forecast.stages_remaining),

@@ -6,9 +6,10 @@ import numpy as np
 
 from aitkenwatch import aitken
 from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
-from aitkenwatch.engine.curves.run_curves import RunCurves
+from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.curves.smoothing import PARTS, part_means
-from aitkenwatch.engine.result import Estimate, forecast_of
+from aitkenwatch.engine.figures import forecast_of
+from aitkenwatch.engine.result import Estimate
 from aitkenwatch.engine.stopping.policy import StopPolicy
 from aitkenwatch.engine.stopping.verdict import Verdict
 
@@ -37,7 +38,7 @@ class Stop:
     saved: float
     """The share of the steps not run."""
     cost: float
-    """How much better than its best until then the run later became, as a share of that best."""
+    """How much better than its best until then the score, or else the metric, later became, as a share of that best."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,15 @@ def _plain_aitken(seen: Curve, end: float) -> float:
     return max(float(final), min(0.0, stages.loss.min()))
 
 
-def _cost_of_stopping(curve: Curve, points: int, sign: float) -> float:
-    width = (curve.step[-1] - curve.step[0]) / PARTS
-    before = float((sign * part_means(curve[:points], width).loss).min())
-    after = float((sign * part_means(curve[points:], width).loss).min())
-    return max(before - after, 0.0) / (abs(before) or 1.0)
+def _cost_of_stopping(metric: Metric, step: float) -> float:
+    loss = metric.loss
+    seen = len(loss.until(step))
+    if not 0 < seen < len(loss):
+        return 0.0
+    width = (loss.step[-1] - loss.step[0]) / PARTS
+    before = float(part_means(loss[:seen], width).loss.min())
+    after = float(part_means(loss[seen:], width).loss.min())
+    return max(before - after, 0.0) / (abs(metric.direction.turn(before)) or 1.0)
 
 
 def _first_stop(run: RunCurves, policy: StopPolicy) -> Stop | None:
@@ -81,9 +86,9 @@ def _first_stop(run: RunCurves, policy: StopPolicy) -> Stop | None:
         step = curve.step_at(part / PARTS)
         verdict = policy.decide(run.until(step)).verdict
         if verdict.stop:
-            seen = curve.until(step)
-            cost = _cost_of_stopping(curve, len(seen), sign=-1.0 if run.metric.mode == "max" else 1.0)
-            return Stop(step=float(seen.step[-1]), verdict=verdict, saved=1 - part / PARTS, cost=cost)
+            last_step = float(curve.until(step).step[-1])
+            cost = _cost_of_stopping(run.deciding_metric, step)
+            return Stop(step=last_step, verdict=verdict, saved=1 - part / PARTS, cost=cost)
     return None
 
 
@@ -102,4 +107,4 @@ def backtest(run: RunCurves, policy: StopPolicy) -> Backtest | None:
             forecasts.append(
                 CutForecast(cut=cut, final=final, last_value=_last_value(seen), plain_aitken=_plain_aitken(seen, end))
             )
-    return Backtest(final=curve.final(), forecasts=forecasts, stop=_first_stop(run, policy))
+    return Backtest(final=run.metric.final, forecasts=forecasts, stop=_first_stop(run, policy))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from numpy.typing import ArrayLike
@@ -10,8 +11,9 @@ from aitkenwatch.engine.curves.curve import Curve
 from aitkenwatch.engine.curves.direction import Mode
 from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.curves.schedule import SCHEDULES
+from aitkenwatch.engine.figures import forecast_of
 from aitkenwatch.engine.model.forecaster import Forecaster
-from aitkenwatch.engine.result import Forecast, forecast_of
+from aitkenwatch.engine.result import Forecast
 from aitkenwatch.engine.stopping.policy import StopPolicy
 from aitkenwatch.engine.stopping.tolerance import Tolerance
 
@@ -29,6 +31,12 @@ def _finite(name: str, given: float | None) -> float | None:
     return float(given)
 
 
+def _as_score(given: Curve | Metric) -> Metric:
+    if isinstance(given, Metric):
+        return replace(given, role="score")
+    return Metric(given, role="score", mode="max", name="the score")
+
+
 def forecast(
     loss: ArrayLike,
     step: ArrayLike | None = None,
@@ -43,7 +51,7 @@ def forecast(
     mode: Mode = "min",
     stage: float | None = None,
     schedule: str | None = None,
-    score: Curve | Sequence[Curve] | None = None,
+    score: Curve | Metric | Sequence[Curve | Metric] | None = None,
     ceiling: float | None = None,
     veto: str | None = None,
     forecaster: Forecaster | None = None,
@@ -60,7 +68,7 @@ def forecast(
         mode, ceiling: `"max"` for a metric that rises, and the value that it cannot pass.
         stage: steps in a stage; by default the interval between points.
         schedule: the learning-rate schedule, where the config names it.
-        score: one or more rising validation scores, which veto a stop while any of them improves.
+        score: validation scores: a `Curve` for one that rises, else a `Metric`. The first decides the stop.
         veto: any other reason, as a clause, for which only lasting NaN or an exploded loss may stop the run.
         forecaster: pass the same one again, with the same `history` objects, and their replays are reused.
     """
@@ -72,11 +80,11 @@ def forecast(
         raise ValueError(f"stage must be a finite number above 0, not {stage!r}")
     curve = Curve(loss, step, lr)
     others = [] if train is None else [Metric(train, name="the training loss")]
-    for given in [score] if isinstance(score, Curve) else score or ():
-        others.append(Metric(given, role="score", mode="max", name="a validation score"))
+    scores = [score] if isinstance(score, Curve | Metric) else score or ()
+    others += map(_as_score, scores)
     total_steps = _finite("total_steps", total_steps)
     run = RunCurves(
-        metric=Metric(curve, role="score" if mode == "max" else role, mode=mode, ceiling=ceiling, name="it"),
+        metric=Metric(curve, role="score" if mode == "max" else role, mode=mode, ceiling=ceiling, name="the metric"),
         others=tuple(others),
         history=history,
         total_steps=total_steps,

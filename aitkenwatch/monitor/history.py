@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from aitkenwatch.engine import Curve, Forecaster
+from aitkenwatch.engine import Forecaster, RunCurves
 from aitkenwatch.logs import Workspace
 from aitkenwatch.monitor.neighbours import workspace_beside
 from aitkenwatch.monitor.settings import Settings
@@ -24,19 +24,11 @@ class _Family(NamedTuple):
     metric: str
 
 
-class _Member(NamedTuple):
-    family: _Family
-    curve: Curve
-    is_whole: bool
-    """Whether its own plan shows that it ran to its end."""
-
-
-def _ran_to_its_end(member: _Member, ends: list[float], plan: float | None) -> bool:
+def _ran_to_its_end(run: RunCurves, ends: list[float], plan: float | None) -> bool:
     """With no plan of its own, it must be as long as our plan or, with none, as another run or the longest."""
-    end = float(member.curve.step[-1])
-    if member.is_whole or end >= COMPLETE * (plan or max(ends)):
+    if run.total_steps is not None or run.step >= COMPLETE * (plan or max(ends)):
         return True
-    return plan is None and ends.count(end) > 1
+    return plan is None and ends.count(run.step) > 1
 
 
 def _family_of(watched: WatchedRun) -> _Family:
@@ -57,33 +49,32 @@ class History:
         self._settings = settings
         self._roots = set(roots)
         self._forecaster = forecaster
-        self._members: dict[str, _Member] = {}
+        self._members: dict[str, tuple[_Family, RunCurves]] = {}
         self._sorted_keys: dict[_Family, list[str]] = {}
         self._outside: dict[str, Workspace] = {}
         self._next_poll = 0.0
 
     def update(self, key: str, watched: WatchedRun | None) -> bool:
         """Take note of a run or, with None, of its absence. Says whether the history changed."""
-        curve_before = None
+        before = None
         if key in self._members:
-            family, curve_before, _ = self._members.pop(key)
+            family, before = self._members.pop(key)
             self._sorted_keys[family].remove(key)
-        curve = watched.history_curve if watched else None
-        if watched and curve is not None:
+        curves = watched.finished_curves if watched else None
+        if watched and curves is not None:
             family = _family_of(watched)
-            self._members[key] = _Member(family, curve, is_whole=watched.is_known_complete)
+            self._members[key] = family, curves
             keys = self._sorted_keys.setdefault(family, [])
             keys.insert(bisect_left(keys, key), key)
-        return curve is not curve_before
+        return curves is not before
 
-    def beside(self, watched: WatchedRun) -> tuple[Curve, ...]:
+    def beside(self, watched: WatchedRun) -> list[RunCurves]:
         keys = self._sorted_keys.get(_family_of(watched), [])
         near = _nearest(keys, watched.key, MOST_RUNS + (watched.key in self._members))
-        others = [key for key in near if key != watched.key]
-        members = [self._members[key] for key in others[:MOST_RUNS]]
-        ends = [float(member.curve.step[-1]) for member in members]
+        runs = [self._members[key][1] for key in near if key != watched.key][:MOST_RUNS]
+        ends = [run.step for run in runs]
         plan = watched.curves.total_steps if watched.curves else None
-        return tuple(member.curve for member in members if _ran_to_its_end(member, ends, plan))
+        return [run for run in runs if _ran_to_its_end(run, ends, plan)]
 
     @property
     def busy(self) -> bool:

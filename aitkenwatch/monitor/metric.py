@@ -133,6 +133,10 @@ class Meanings:
         target = self._settings.target if series is self.chosen else None
         return _PERCENT if (series.value > 1).any() or (target or 0) > 1 else 1.0
 
+    def _is_held_out(self, series: Series) -> bool:
+        is_named_so = "validation" in (series.role, role_of(series.name))
+        return is_named_so or is_reward(series.name) or self._is_selected_by(series)
+
     def describe(self, series: Series) -> Metric:
         """On its own axis."""
         if series not in self._described:
@@ -145,6 +149,7 @@ class Meanings:
                 ceiling=self._ceiling(series),
                 name=series.name,
                 known=declared is not None,
+                held_out=self._is_held_out(series),
                 unfinished_points=series.provisional,
             )
         return self._described[series]
@@ -170,10 +175,11 @@ class Meanings:
             return self.chosen
         if self.game is not None:
             rewards = [series for series in self.measures if is_reward(series.name)]
-            for series in rewards or self.measures[:1]:
-                return series
+            if scores := rewards or self.measures:
+                return scores[0]
         by_name = self._run.metric
-        if by_name is not None and is_guess(by_name.name) and self.measures and not is_guess(self.measures[0].name):
+        is_no_loss = by_name is not None and not self.describe(by_name).known and self.describe(by_name).mode == "max"
+        if is_no_loss and self.measures and self.describe(self.measures[0]).known:
             return self.measures[0]
         if by_name is not None and by_name is self.validation and not self.describe(by_name).has_enough:
             return self.training or by_name

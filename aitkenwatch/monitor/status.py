@@ -34,6 +34,9 @@ class RunStatus:
     """The metric, as it was read."""
     curves: RunCurves | None = None
     """What the policy was asked about. Like `series`, None for a run with nothing to judge."""
+    metric_checkpoint: str | None = None
+    score_checkpoint: str | None = None
+    """The saved checkpoints at which the metric and the score are best."""
     stage: float | None = None
     seconds_per_step: float | None = None
     grew: bool = False
@@ -61,6 +64,11 @@ class RunStatus:
         return self.curves.total_steps if self.curves else None
 
     @property
+    def checkpoint(self) -> str | None:
+        """The one to keep."""
+        return self.score_checkpoint if self.forecast.judged_by_score else self.metric_checkpoint
+
+    @property
     def should_stop(self) -> bool:
         return self.state is State.RUNNING and self.forecast.stop
 
@@ -82,7 +90,9 @@ class RunStatus:
             return self
         curves = self.curves.until(step)
         forecast = forecast_of(self.policy.decide(curves), self.stage)
-        return replace(self, state=State.RUNNING, curves=curves, forecast=forecast)
+        return replace(
+            self, state=State.RUNNING, curves=curves, forecast=forecast, metric_checkpoint=None, score_checkpoint=None
+        )
 
     def _seconds(self, steps: float | None) -> float | None:
         if steps is None or self.seconds_per_step is None or self.state.over:

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterable
 
-from aitkenwatch.engine import Curve, Forecaster
+from aitkenwatch.engine import Forecaster, RunCurves
 from aitkenwatch.logs import Workspace
 from aitkenwatch.monitor.history import History
 from aitkenwatch.monitor.settings import Settings
@@ -39,7 +39,7 @@ class Tracker:
         """A run's status under other settings than the tracker's."""
         return self._status_of(self._watched[key].under(settings, time.time()))
 
-    def history_for(self, key: str) -> tuple[Curve, ...]:
+    def history_for(self, key: str) -> list[RunCurves]:
         """The finished runs beside a run, even if it is over itself."""
         return self._history.beside(self._watched[key])
 
@@ -70,8 +70,9 @@ class Tracker:
             return
         for key, status in self._statuses.items():
             watched = self._watched[key]
-            affected = os.path.dirname(key) in folders and watched.looks_ahead
-            if affected and status.curves and status.curves.history != self._history.beside(watched):
+            if os.path.dirname(key) not in folders or not watched.looks_ahead or status.curves is None:
+                continue
+            if status.curves.history != status.curves.beside(self._history.beside(watched)).history:
                 self._unforecast.add(key)
 
     def _forecast_until(self, deadline: float) -> None:

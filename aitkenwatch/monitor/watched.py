@@ -2,9 +2,9 @@
 
 import logging
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 
-from aitkenwatch.engine import Curve, Forecast, Forecaster, RunCurves, StopPolicy, Verdict, forecast_of
+from aitkenwatch.engine import Forecast, Forecaster, RunCurves, StopPolicy, Verdict, forecast_of
 from aitkenwatch.engine.stopping.failures import missing_since
 from aitkenwatch.logs import Problem, ProblemKind, Run, Series
 from aitkenwatch.logs.model.names import Kind
@@ -67,7 +67,7 @@ class WatchedRun:
         return not self.state.over or self.curves.total_steps is not None
 
     @property
-    def history_curve(self) -> Curve | None:
+    def finished_curves(self) -> RunCurves | None:
         """What it has to teach the runs beside it: nothing if it died or was stopped, as far as its own log shows."""
         curves = self.curves
         if curves is None or not self.state.over or not curves.metric.has_enough:
@@ -75,11 +75,7 @@ class WatchedRun:
         if missing_since(curves.metric) is not None:
             return None
         fell_short = curves.share_done is not None and curves.share_done < COMPLETE
-        return None if fell_short else curves.metric.measured
-
-    @property
-    def is_known_complete(self) -> bool:
-        return self.curves is not None and (self.curves.share_done or 0.0) >= COMPLETE
+        return None if fell_short else curves
 
     def update(self, run: Run, now: float) -> None:
         self.run, self._failure = run, None
@@ -107,12 +103,12 @@ class WatchedRun:
             other._activity.seconds_per_step = pace / self.run.scale(self.series, other.series)
         return other
 
-    def status(self, history: tuple[Curve, ...]) -> RunStatus:
+    def status(self, finished_runs: Sequence[RunCurves]) -> RunStatus:
         if self._failure is not None:
             return self._failed(self._failure)
         if self.curves is None:
             return self._unjudged(_no_metric(self.run, self._settings))
-        curves = replace(self.curves, history=history)
+        curves = self.curves.beside(finished_runs)
         try:
             forecast = forecast_of(self._policy.decide(curves), self._settings.stage)
         except Exception as error:

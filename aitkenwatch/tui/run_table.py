@@ -23,8 +23,22 @@ _CALM_URGENCY = 2
 """A badge more urgent than this colours the run's name too."""
 # The least screen width for each layout, and the widths of the columns after the name.
 _LAYOUTS = (
-    (150, {"metric": 18, "step": 14, "now": 8, "final": 32, "limit": 8, "left": 13, "shape": 12, "verdict": 13}),
-    (110, {"metric": 14, "step": 12, "now": 7, "final": 19, "limit": 7, "left": 12, "verdict": 13}),
+    (
+        150,
+        {
+            "metric": 14,
+            "step": 12,
+            "now": 7,
+            "final": 19,
+            "best": 15,
+            "score": 24,
+            "limit": 7,
+            "left": 12,
+            "shape": 10,
+            "verdict": 13,
+        },
+    ),
+    (110, {"metric": 12, "step": 10, "now": 7, "final": 15, "score": 15, "limit": 7, "left": 11, "verdict": 13}),
     (76, {"metric": 8, "step": 9, "now": 6, "final": 13, "left": 8, "verdict": 13}),
     (0, {"metric": 8, "now": 6, "final": 13, "verdict": 13}),
 )
@@ -43,7 +57,8 @@ class RunTable:
         self._all: list[RunStatus] = []
         self._touched = -STILL_SECONDS
         self._abbreviated, self._longest = Abbreviator(), 0
-        self._has_limit, self._longest_metric = False, 0
+        self._has_limit = self._has_score = False
+        self._longest_metric = 0
         self._widths: dict[str, int] = {}
         self.page = 1
 
@@ -59,6 +74,7 @@ class RunTable:
             self._abbreviated, self._longest = Abbreviator(names), max(map(len, names), default=0)
         self._longest_metric = max((len(status.metric or "") for status in self._all), default=0)
         self._has_limit = any(status.forecast.limit for status in self._all)
+        self._has_score = any(status.forecast.score for status in self._all)
         left_alone = monotonic() - self._touched > STILL_SECONDS
         self.arrange(reorder=left_alone or not same_runs)
 
@@ -103,11 +119,18 @@ class RunTable:
         widths = dict(next(layout for least, layout in _LAYOUTS if width >= least))
         if not self._has_limit:
             widths.pop("limit", None)
+        if not self._has_score:
+            widths.pop("score", None)
         widths["metric"] = min(widths["metric"], max(self._longest_metric, _LEAST_METRIC_WIDTH))
         spare = max(width - _MARGIN - sum(widths.values()) - len(widths), _LEAST_NAME_WIDTH)
         name = min(spare, max(self._longest + 1, _USUAL_NAME_WIDTH))
         # What the names leave goes to these columns, in this order and up to this much each.
-        growth = {"final": 6, "left": 4, "metric": max(self._longest_metric - widths["metric"], 0), "step": 4}
+        growth = {
+            "final": 6 if width < _LAYOUTS[0][0] else 13,
+            "left": 4,
+            "metric": max(self._longest_metric - widths["metric"], 0),
+            "step": 4,
+        }
         for column, most in growth.items():
             if column in widths:
                 extra = min(most, spare - name)

@@ -4,11 +4,12 @@ import json
 import math
 from typing import Any
 
-from aitkenwatch.engine import Estimate
+from aitkenwatch.engine import Estimate, SeriesForecast
 from aitkenwatch.logs import Series
 from aitkenwatch.monitor import RunStatus, Snapshot
 
 SCHEMA = 1
+RISK_DIGITS = 4
 
 
 def finite(value: float | None) -> float | None:
@@ -39,6 +40,26 @@ def _series_document(series: Series) -> dict[str, Any]:
     }
 
 
+def _best_document(forecast: SeriesForecast, checkpoint: str | None) -> dict[str, Any] | None:
+    if forecast.best is None:
+        return None
+    return {"value": finite(forecast.best), "step": counted(forecast.best_step), "checkpoint": checkpoint}
+
+
+def _score_document(status: RunStatus) -> dict[str, Any] | None:
+    score = status.forecast.score
+    if score is None:
+        return None
+    return {
+        "name": score.name,
+        "mode": score.mode,
+        "current": finite(score.current),
+        "best": _best_document(score, status.score_checkpoint),
+        "final": estimate_document(score.final),
+        "final_best": estimate_document(score.final_best),
+    }
+
+
 def run_document(status: RunStatus) -> dict[str, Any]:
     forecast, seconds = status.forecast, finite(status.seconds_remaining)
     series = [_series_document(series) for series in status.run.series.values()]
@@ -55,12 +76,16 @@ def run_document(status: RunStatus) -> dict[str, Any]:
         "total_steps": counted(status.total_steps),
         "current": finite(forecast.current),
         "final": estimate_document(forecast.final),
+        "best": _best_document(forecast, status.metric_checkpoint),
+        "final_best": estimate_document(forecast.final_best),
+        "score": _score_document(status),
         "limit": estimate_document(forecast.limit),
         "steps_remaining": counted(forecast.steps_remaining),
         "stages_remaining": forecast.stages_remaining,
         "seconds_remaining": None if seconds is None else round(seconds, 1),
         "verdict": forecast.verdict,
         "stop": forecast.stop,
+        "risk": None if forecast.risk is None else round(forecast.risk, RISK_DIGITS),
         "trend": forecast.trend,
         "reason": forecast.reason,
         "series": series,

@@ -12,11 +12,13 @@ from aitkenwatch.monitor.track_record import track_record_of
 from aitkenwatch.views.chart import Chart, ChartView, draw, legend
 from aitkenwatch.views.rows import COLUMNS, attention_order, badge_of, verdict_word
 from aitkenwatch.views.run_chart import chart_of
-from aitkenwatch.views.summary import census, facts_about, race_summary
+from aitkenwatch.views.summary import census, facts_about, race_summary, what_to_keep
 from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
 from aitkenwatch.views.words import as_ascii, plain
 
-PIPED_WIDTH = 200
+PIPED_WIDTH = 220
+MEDIUM, WIDE, ROOMY = 100, 130, 170
+"""Widths from which there is room for more columns, and then for whole intervals."""
 MOST_REASONS = 12
 """In a longer report only the runs that need a look get their reason."""
 
@@ -56,12 +58,21 @@ class Printer:
             self.print(line)
 
 
+def _columns(statuses: list[RunStatus], width: int) -> list[str]:
+    """Those that have something to show, as far as they fit."""
+    is_shown = {
+        "best": width >= WIDE,
+        "score": width >= MEDIUM and any(status.forecast.score for status in statuses),
+        "limit": width >= MEDIUM and any(status.forecast.limit for status in statuses),
+    }
+    names = ("name", "metric", "step", "now", "final", "best", "score", "limit", "left")
+    return [name for name in names if is_shown.get(name, True)]
+
+
 def print_report(snapshot: Snapshot) -> None:
     printer, statuses = Printer(), sorted(snapshot.runs.values(), key=attention_order)
-    names = ["name", "metric", "step", "now", "final", "limit", "left"]
-    if printer.console.width < 100 or not any(status.forecast.limit for status in statuses):
-        names.remove("limit")
-    room = 36 if printer.console.width >= 130 else 18
+    names = _columns(statuses, printer.console.width)
+    room = 36 if printer.console.width >= ROOMY else 18
     rows: list[list[str | Text]] = []
     for status in statuses:
         badge = badge_of(status)
@@ -72,9 +83,10 @@ def print_report(snapshot: Snapshot) -> None:
         name, badge = plain(status.run.name), badge_of(status)
         if status.curves and (badge.urgency < 2 or len(statuses) <= MOST_REASONS):
             prefix = ("STOP " if status.should_stop else "", "bold red")
-            printer.print(
-                Text.assemble(prefix, (name, "bold"), f" {verdict_word(status)}: {plain(status.forecast.reason)}")
-            )
+            is_time_to_choose = status.forecast.stop or status.state.over
+            advice = what_to_keep(status) if is_time_to_choose else ""
+            sentence = plain(f" {verdict_word(status)}: {status.forecast.reason} {advice}".rstrip())
+            printer.print(Text.assemble(prefix, (name, "bold"), sentence))
         for problem in status.problems:
             printer.print(f"{name}: {plain(str(problem))}", "yellow")
     printer.print(f"{census(statuses)}. {race_summary(snapshot.runs, snapshot.placings())}".strip(), "dim")
@@ -99,7 +111,7 @@ def print_explanation(status: RunStatus) -> None:
     paper = (
         "the invariant estimator itself"
         if prediction and prediction.trust == 1
-        else "least-squares fits of the paper's family, calibrated"
+        else "a learned model, which is fed fits of the paper's family"
     )
     printer.print(f"\nThe forecast comes from {paper}. {track_record_sentence(status, record)}\n")
     for line in estimator_table(record, printer.width):

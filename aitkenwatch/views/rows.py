@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aitkenwatch.engine import Trend, Verdict
+from aitkenwatch.engine import SeriesForecast, Trend, Verdict
 from aitkenwatch.monitor import RunStatus, State
 from aitkenwatch.sweep import Standing
+from aitkenwatch.views.names import shortened
 from aitkenwatch.views.words import NOTHING, count, duration, interval, number, plain
 
 
@@ -24,6 +25,7 @@ class Badge(NamedTuple):
 
 
 _SHORT = {Verdict.TARGET_REACHED: "at target", Verdict.TARGET_UNREACHABLE: "off target"}
+_LEAST_NAME_ROOM = 5
 STANDING_MARKS = {Standing.WINNER: "★", Standing.CONTENDER: "☆", Standing.BEHIND: "×"}
 
 
@@ -35,7 +37,7 @@ def verdict_word(status: RunStatus) -> str:
     if forecast.missing_since is not None:
         return "no values"
     is_a_game_loss = status.curves.game is not None and status.curves.metric.role != "score"
-    if forecast.trend is Trend.WORSENING and not is_a_game_loss:
+    if forecast.trend is Trend.WORSENING and forecast.verdict is not Verdict.IMPROVING and not is_a_game_loss:
         return "worsening"
     if forecast.trend is Trend.STUCK and forecast.verdict is Verdict.PLATEAU and not is_a_game_loss:
         return "no progress"
@@ -60,7 +62,7 @@ def badge_of(status: RunStatus) -> Badge:
         return Badge("… too early", "dim", 2)
     if forecast.verdict is Verdict.PLATEAU:
         return Badge("→ plateau", "", 2)
-    return Badge(f"{'↑' if forecast.direction.rises else '↓'} improving", "green", 2)
+    return Badge(f"{'↑' if status.forecast.deciding.direction.rises else '↓'} improving", "green", 2)
 
 
 def _lower_is_better(status: RunStatus, value: float | None) -> float:
@@ -96,12 +98,39 @@ def _now(status: RunStatus, room: int) -> str:
 
 def _final(status: RunStatus, room: int) -> str:
     final = status.forecast.final
-    if final is None or status.state is State.FINISHED:
+    if final is None:
         return NOTHING
+    if status.state is State.FINISHED:
+        return number(final.value)
     # Without a plan the horizon is not in the step column, so it stands beside the figure.
     horizon = "" if final.step == status.total_steps else f" @{'inf' if math.isinf(final.step) else count(final.step)}"
     text = interval(final, room - len(horizon))
     return text + horizon if len(text + horizon) <= room else number(final.value, 3) + horizon
+
+
+def _best_and_final_best(status: RunStatus, forecast: SeriesForecast) -> str:
+    """The arrow is left out where the best is not expected to change."""
+    best = number(forecast.best)
+    if forecast.final_best is None or status.state.over:
+        return best
+    final_best = number(forecast.final_best.value)
+    return best if final_best == best else f"{best} → {final_best}"
+
+
+def _score(status: RunStatus, room: int) -> str:
+    score = status.forecast.score
+    if score is None:
+        return NOTHING
+    figures = _best_and_final_best(status, score)
+    name_room = room - len(figures) - 1
+    return f"{figures} {shortened(plain(score.name), name_room)}" if name_room >= _LEAST_NAME_ROOM else figures
+
+
+def _by_final_best(forecast: SeriesForecast | None) -> float:
+    if forecast is None or forecast.best is None:
+        return math.inf
+    value = forecast.best if forecast.final_best is None else forecast.final_best.value
+    return -value if forecast.direction.rises else value
 
 
 def _left(status: RunStatus, room: int) -> str:
@@ -144,6 +173,8 @@ COLUMNS = {
     "final": Column(
         "FINAL (90%)", _final, lambda it: _lower_is_better(it, it.forecast.final.value if it.forecast.final else None)
     ),
+    "best": Column("BEST", lambda it, _: _best_and_final_best(it, it.forecast), lambda it: _by_final_best(it.forecast)),
+    "score": Column("BEST SCORE", _score, lambda it: _by_final_best(it.forecast.score)),
     "limit": Column(
         "LIMIT",
         lambda it, _: number(it.forecast.limit.value if it.forecast.limit else None),

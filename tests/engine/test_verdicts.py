@@ -133,7 +133,7 @@ def test_any_improving_score_vetoes_a_stop_unless_the_metric_is_chosen(tmp_path)
     scores = {"metrics/mAP50": np.full(120, 0.995), "metrics/mAP50-95": noisy(0.5 + STEP[:120] / 600)}
     write_csv(tmp_path / "log.csv", loss=MEMORISED, val_loss=OVERFIT, **scores)
     assert not stops_in_replay(tmp_path)
-    assert "metrics/mAP50-95 is still improving" in status_of(tmp_path).forecast.reason
+    assert "but metrics/mAP50-95 has about" in status_of(tmp_path).forecast.reason
     assert status_of(tmp_path, metric="val_loss").forecast.verdict == "overfitting"
 
 

@@ -145,3 +145,14 @@ def test_a_run_that_cannot_be_forecast_harms_no_other(tmp_path, caplog):
     assert not runs["bad"].forecast.stop
     assert "ZeroDivisionError" in run_document(runs["bad"])["problems"][0]
     assert "Traceback" in caplog.text
+
+
+def test_history_is_complete_runs(tmp_path):
+    for name, steps in {"whole": 1000, "died": 100, "died-too": 100}.items():
+        write_csv(tmp_path / name / "log.csv", 2 * DAY, loss=power_law(steps))
+    write_csv(tmp_path / "nan/log.csv", 2 * DAY, loss=[*power_law(500), *[np.nan] * 500])
+    write_csv(tmp_path / "live/log.csv", loss=power_law(50))
+    (tmp_path / "live/config.yaml").write_text("max_steps: 1000\n")
+    assert list(map(len, statuses(tmp_path)["live"].curves.history)) == [1000]
+    (tmp_path / "whole/config.yaml").write_text("max_steps: 5000\n")
+    assert not statuses(tmp_path)["live"].curves.history

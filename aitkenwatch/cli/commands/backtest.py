@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import click
 
 from aitkenwatch.cli.command import Command
@@ -36,7 +34,7 @@ def command(paths: list[str], as_json: bool, settings: Settings) -> int:
         unfinished = status.state is State.RUNNING and status.total_steps
         if status.curves is None or unfinished:
             continue
-        curves = replace(status.curves, history=tracker.history_for(status.key))
+        curves = status.curves.beside(tracker.history_for(status.key))
         if result := backtest(curves, status.policy):
             results[status.run.name] = result
     if not results:

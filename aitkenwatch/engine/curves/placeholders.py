@@ -17,12 +17,15 @@ _FIRST_CHANGES_LOOKED_AT = 16
 """A series that is measured at every row shows it at once, which spares a long log the full test."""
 _FEWEST_CARRIED_CHANGES = 3
 """A training loss that never moves is frozen, and is taken for carried forward only once it has moved this often."""
+_UNEVEN = 3
 _AVERAGE_FIRST_GROWTH = 1.15
 _AVERAGE_GROWTH = 1.8
 """Tuned: an average that starts at zero grows by the first factor at once, and by the second in all."""
 _AVERAGE_HEADROOM = 1.5
 """Derived: it grows no faster than the steps do. This allows for the noise of its first value."""
 _AVERAGE_PEAK_PASSED = 0.9
+_NEAR_THE_PEAK = 0.98
+"""Tuned: shares of its highest value so far."""
 
 
 def _is_unapproached_zero(values: Floats) -> Flags:
@@ -35,7 +38,8 @@ def _is_unapproached_zero(values: Floats) -> Flags:
     padded = np.concatenate((np.full(_APPROACH_POINTS, np.inf), measured))
     lowest_lately = np.min([padded[measured_before + shift] for shift in range(_APPROACH_POINTS)], axis=0)
     start = median(measured[: len(measured) // _START_PART + 1])
-    return np.asarray(zero & (lowest_lately > _NEAR_ZERO * start)) | _is_filler_zero(values)
+    from_nowhere: Flags = zero & (lowest_lately > _NEAR_ZERO * start)
+    return from_nowhere | _is_filler_zero(values)
 
 
 def _is_filler_zero(values: Floats) -> Flags:
@@ -88,8 +92,7 @@ def _without_opening_climb(curve: Curve) -> Curve:
     if climb[peak] < _AVERAGE_GROWTH * values[0] or not in_proportion.all():
         return curve
     # Noise can put the very highest value anywhere on a level stretch, so the climb ends on nearing it.
-    level = median(climb[peak:])
-    return curve[int((climb >= level).argmax()) :]
+    return curve[int((climb >= _NEAR_THE_PEAK * climb[peak]).argmax()) :]
 
 
 def real_loss_points(curve: Curve, validation: bool) -> Curve:
@@ -106,4 +109,8 @@ def real_score_points(curve: Curve, rises: bool) -> Curve:
     if not curve.loss.all():
         is_placeholder = _is_filler_zero if rises else _is_unapproached_zero
         curve = curve[~is_placeholder(curve.loss)]
-    return _without_repeats(curve, _FEWEST_CARRIED_CHANGES)
+    measured = _without_repeats(curve, _FEWEST_CARRIED_CHANGES)
+    # A score that counts right answers can stand still by itself, but then for uneven stretches.
+    stretches = np.diff(measured.step[1:])
+    is_uneven = len(stretches) > 0 and stretches.max() > _UNEVEN * stretches.min()
+    return curve if is_uneven else measured

@@ -199,4 +199,4 @@ def in_regime(run: RunCurves, regime: Regime | None = None) -> RunCurves:
 
     within = run.with_each_metric(cut)
     # Finished runs are replayed from their beginnings, and so no longer line up.
-    return within if within.metric is run.metric else replace(within, history=())
+    return within if within.metric is run.metric else replace(within, history=(), score_history=())

@@ -27,12 +27,18 @@ class Metric:
     name: str = "loss"
     known: bool = True
     """False if its role or mode is a guess. A guess may hold a stop back, but never cause one."""
+    held_out: bool = True
+    """False for a score that may be measured on the training data, and so cannot speak for the run."""
+    as_logged: bool = False
+    """Takes placeholders for points, for a rough forecast where there are too few real ones."""
     unfinished_points: int = 0
     """How many of its last points come from a line that may not be complete."""
 
     @cached_property
     def measured(self) -> Curve:
         """Its points that are neither NaN nor placeholders."""
+        if self.as_logged:
+            return self.curve.finite()
         if self.role == "score" or self.mode == "max":
             return real_score_points(self.curve, rises=self.mode == "max")
         return real_loss_points(self.curve, validation=self.role == "validation")
@@ -54,6 +60,17 @@ class Metric:
     def smoothed(self) -> Smoothed:
         """Only for a metric that has enough points."""
         return smooth(without_fresh_spike(self.loss))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its later half has no noise, so that its last value is its level and smoothing would only lag."""
+        late = self.loss.loss[len(self.loss) // 2 :]
+        return self.has_enough and bool(late[-1] < late[-2] and (late[1:] <= late[:-1]).all())
+
+    @property
+    def final(self) -> float:
+        """Where it ended, if it is complete."""
+        return float(self.measured.loss[-1]) if self.is_exact else self.measured.final()
 
     def until(self, step: float) -> "Metric":
         return replace(self, curve=self.curve.until(step), unfinished_points=0)
@@ -85,6 +102,8 @@ class RunCurves:
     controls: tuple[Control, ...] = ()
     history: Sequence[Curve] = ()
     """The metric's complete curves in similar runs."""
+    score_history: Sequence[Curve] = ()
+    """The same for the score."""
     total_steps: float | None = None
     schedule: str | None = None
     """The learning-rate schedule, where a config names it."""
@@ -119,6 +138,14 @@ class RunCurves:
         return self._first_known("score")
 
     @property
+    def deciding_metric(self) -> Metric:
+        """People keep the checkpoint with the best score, so a run that has one is judged by it."""
+        score = self.score
+        if score is None or self.metric_was_chosen or not (score.held_out and score.has_enough):
+            return self.metric
+        return score
+
+    @property
     def measures(self) -> list[Metric]:
         """All that is measured on held-out data, or may be."""
         return [metric for metric in self.every_metric if metric.role != "train"]
@@ -140,7 +167,18 @@ class RunCurves:
         if other is self.metric:
             return self
         rest = tuple(metric for metric in self.every_metric if metric is not other)
-        return replace(self, metric=other, others=rest, history=())
+        history = self.score_history if other is self.score else ()
+        return replace(self, metric=other, others=rest, history=history, score_history=())
+
+    def beside(self, finished_runs: Sequence["RunCurves"]) -> "RunCurves":
+        """With these runs, which have the same metric, as its history."""
+        name = self.score.name if self.score else None
+        scores = [run.score for run in finished_runs if run.score and run.score.name == name]
+        return replace(
+            self,
+            history=tuple(run.metric.measured for run in finished_runs),
+            score_history=tuple(score.measured for score in scores),
+        )
 
     def with_each_metric(self, change: Callable[[Metric], Metric]) -> "RunCurves":
         return replace(self, metric=change(self.metric), others=tuple(map(change, self.others)))

@@ -101,6 +101,11 @@ class Prediction:
         """The lowest point that the middle curve has still to reach."""
         return float(self._until_horizon[MIDDLE, 1:].min())
 
+    @property
+    def final_best(self) -> Floats:
+        """Low, middle and high for the lowest loss that will have been logged by the horizon."""
+        return np.asarray(np.minimum(self.ending, self.smoothed.curve.loss.min()))
+
     def risk(self, gain: float) -> float:
         """The chance that the best level still to come beats the best so far by more than `gain`."""
         level = self.best - gain

@@ -17,8 +17,11 @@ LAST_STRETCH = 0.9
 class Decision:
     run: RunCurves
     verdict: Verdict
-    assessment: Assessment | None = None
+    of_metric: Assessment | None = None
+    of_score: Assessment | None = None
     """None where there is no forecast."""
+    by_score: bool = False
+    """Whether the run is judged by its score, where that is not its metric."""
     regime: Regime = field(default_factory=Regime)
     failure: Failure | None = None
     missing_since: float | None = None
@@ -26,6 +29,11 @@ class Decision:
     veto: Veto | None = None
     vetoed: Verdict | None = None
     """The stop that was due but for the veto."""
+
+    @property
+    def deciding(self) -> Assessment | None:
+        """That of the series by which the run is judged."""
+        return self.of_score if self.by_score else self.of_metric
 
     @property
     def worth_acting_on(self) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from aitkenwatch.engine.curves.curve import MIN_POINTS
-from aitkenwatch.engine.curves.regimes import Regime, in_regime, regime_of
+from aitkenwatch.engine.curves.regimes import in_regime, regime_of
 from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.model.forecaster import Forecaster
 from aitkenwatch.engine.stopping import vetoes
@@ -19,13 +19,7 @@ CUTS = (1.0, 0.985, 0.97, 0.94, 0.91, 0.87, 0.83)
 """Tuned: the shares of the log at which a stop is looked for, from now backwards."""
 AGREEING_CUTS = 3
 """Tuned: a stop must have been due at this many cuts in a row."""
-
-
-def _unless_vetoed(decision: Decision, now: Assessment, tests: tuple[Test, ...]) -> Decision:
-    veto = first_veto(Case(decision.verdict, decision.run, decision.regime, now), tests)
-    if veto is None:
-        return decision
-    return replace(decision, verdict=Verdict.PLATEAU, veto=veto, vetoed=decision.verdict)
+_FEWEST_FOR_A_ROUGH_FORECAST = 2
 
 
 @dataclass(frozen=True)
@@ -53,20 +47,33 @@ class StopPolicy:
         if (since := missing_since(run.metric)) is not None:
             return Decision(run, Verdict.PLATEAU, missing_since=since)
         if not run.metric.has_enough:
-            return Decision(run, Verdict.TOO_EARLY)
+            return Decision(run, Verdict.TOO_EARLY, of_metric=self._rough_assessment(run))
 
         regime = regime_of(run)
-        now = self._assess(in_regime(run, regime))
+        within = in_regime(run, regime)
+        now = self._assess(within)
+        undecided = Decision(
+            run,
+            Verdict.PLATEAU,
+            of_metric=now,
+            of_score=self._assess_score(within),
+            regime=regime,
+            by_score=self._is_judged_by_score(within),
+        )
         if failure := failed_recovery(run, regime):
-            return _unless_vetoed(Decision(run, Verdict.DIVERGED, now, regime, failure), now, vetoes.AGAINST_FAILURE)
+            return self._unless_vetoed(replace(undecided, failure=failure), Verdict.DIVERGED, vetoes.AGAINST_FAILURE)
         if now.target_reached:
-            return _unless_vetoed(Decision(run, Verdict.TARGET_REACHED, now, regime), now, vetoes.AGAINST_TARGET)
+            return self._unless_vetoed(undecided, Verdict.TARGET_REACHED, vetoes.AGAINST_TARGET)
         if now.warming_up and not regime.changes:
-            return Decision(run, Verdict.TOO_EARLY, now, regime)
+            return replace(undecided, verdict=Verdict.TOO_EARLY)
         is_late = has_had_time_to_start(run) and not now.prediction.limit_known
-        if is_late and has_never_learned(run) and has_never_learned(now.run):
-            return _unless_vetoed(Decision(run, Verdict.STUCK, now, regime), now, vetoes.AGAINST_STUCK)
-        return self._by_the_forecast(run, regime, now)
+        if is_late and has_never_learned(run) and has_never_learned(within):
+            return self._unless_vetoed(undecided, Verdict.STUCK, vetoes.AGAINST_STUCK)
+        return self._by_the_forecast(undecided, now)
+
+    def _is_judged_by_score(self, run: RunCurves) -> bool:
+        """A target, or a tolerance in the metric's own unit, shows that it is the metric that matters."""
+        return run.deciding_metric is not run.metric and self.target is None and self.tolerance.amount is None
 
     def _assess(self, run: RunCurves) -> Assessment:
         return Assessment(
@@ -76,13 +83,57 @@ class StopPolicy:
             target=None if self.target is None else run.metric.direction.turn(self.target),
         )
 
-    def _by_the_forecast(self, run: RunCurves, regime: Regime, now: Assessment) -> Decision:
-        if stop := now.stop_due(stopped=True):
-            decision = _unless_vetoed(Decision(run, stop, now, regime), now, vetoes.AGAINST_FORECAST)
-            if now.stop_due() if decision.veto else self._has_held(now):
+    def _assess_other(self, run: RunCurves, other: Metric) -> Assessment:
+        """The target and an amount of tolerance are in the metric's unit, and mean nothing for another series."""
+        about = run.about(other)
+        tolerance = self.tolerance if self.tolerance.amount is None else Tolerance()
+        return Assessment(about, self.forecaster.predict(about), given_tolerance=tolerance, target=None)
+
+    def _assess_score(self, run: RunCurves) -> Assessment | None:
+        score = run.score
+        if score is None or score is run.metric or not score.has_enough:
+            return None
+        return self._assess_other(run, score)
+
+    def _rough_assessment(self, run: RunCurves) -> Assessment | None:
+        """A few real values that are carried over many rows still give a forecast, though never a stop."""
+        as_logged = replace(run.metric, as_logged=True)
+        if len(run.metric.measured) < _FEWEST_FOR_A_ROUGH_FORECAST or not as_logged.has_enough:
+            return None
+        return self._assess(replace(run, metric=as_logged))
+
+    def _case(self, decision: Decision, now: Assessment, verdict: Verdict) -> Case:
+        def assess(measure: Metric) -> Assessment:
+            for known in (now, decision.of_score):
+                if known is not None and known.metric is measure:
+                    return known
+            return self._assess_other(now.run, measure)
+
+        deciding = decision.deciding or now
+        return Case(verdict, decision.run, decision.regime, deciding=deciding, of_metric=now, assess=assess)
+
+    def _unless_vetoed(self, undecided: Decision, stop: Verdict, tests: tuple[Test, ...]) -> Decision:
+        now = undecided.of_metric
+        veto = None if now is None else first_veto(self._case(undecided, now, stop), tests)
+        if veto is None:
+            return replace(undecided, verdict=stop)
+        return replace(undecided, veto=veto, vetoed=stop)
+
+    def _by_the_forecast(self, undecided: Decision, now: Assessment) -> Decision:
+        deciding = undecided.deciding or now
+        if stop := deciding.stop_due(stopped=True):
+            if stop is Verdict.CONVERGED:
+                # The loss tells why a score has stopped improving.
+                stop = now.why_nothing_to_gain
+            decision = self._unless_vetoed(undecided, stop, vetoes.AGAINST_FORECAST)
+            if decision.veto is None and self._has_held(deciding):
                 return decision
-        verdict = Verdict.IMPROVING if now.improving else Verdict.PLATEAU
-        return Decision(run, verdict, now, regime, veto=first_veto(Case(verdict, run, regime, now), vetoes.STANDING))
+            if decision.veto is not None and deciding.stop_due() and not now.improving:
+                return decision
+        verdict = Verdict.IMPROVING if now.improving or deciding.improving else Verdict.PLATEAU
+        return replace(
+            undecided, verdict=verdict, veto=first_veto(self._case(undecided, now, verdict), vetoes.STANDING)
+        )
 
     def _has_held(self, now: Assessment) -> bool:
         """Whether a stop was due at several cuts in a row, and has not been clearly withdrawn since.
@@ -99,7 +150,7 @@ class StopPolicy:
             earlier = now.run.until(steps[points - 1]) if back else now.run
             if not earlier.metric.has_enough:
                 return False
-            then = self._assess(earlier) if back else now
+            then = now.of(earlier, self.forecaster.predict(earlier)) if back else now
             if then.stop_due():
                 agreeing += 1
             elif then.stop_due(stopped=True):

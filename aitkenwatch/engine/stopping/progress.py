@@ -79,19 +79,11 @@ def is_gaining(metric: Metric) -> bool:
     return any(fall.at_least > 0 and fall.amount > least for fall in falls)
 
 
-def _has_set_a_record(loss: Curve, least: float) -> bool:
-    """Whether the last third has a level better than any before it."""
-    levels = part_means(loss, (loss.step[-1] - loss.step[0]) / (3 * _PARTS))
-    recent = len(last_share(levels, 1 / 3, fewest=min(2, len(levels) - 1)))
-    return bool(levels.loss[-recent:].min() < levels.loss[:-recent].min() - least)
-
-
-def is_improving(measure: Metric) -> bool:
-    """One that peaked long ago is not. One whose direction is a guess is, if it breaks new ground either way."""
-    loss = measure.loss
+def has_broken_new_ground(loss: Curve) -> bool:
+    """Whether its last third has a level that is lower than any before it, by more than its noise."""
     if len(loss) < 2:
         return False
-    least = max(_least_gain(measure), noise_of(loss) if measure.has_enough else 0.0)
-    if _has_set_a_record(loss, least) or is_gaining(measure):
-        return True
-    return not measure.known and _has_set_a_record(loss.with_values(-loss.loss), least)
+    levels = part_means(loss, (loss.step[-1] - loss.step[0]) / (3 * _PARTS))
+    recent = len(last_share(levels, 1 / 3, fewest=min(2, len(levels) - 1)))
+    margin = noise_of(loss) if len(loss) >= MIN_POINTS else 0.0
+    return bool(levels.loss[-recent:].min() < levels.loss[:-recent].min() - margin)

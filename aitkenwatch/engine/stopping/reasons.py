@@ -84,6 +84,7 @@ class _Sentence:
         self._verdict = decision.vetoed or decision.verdict
         self._run = decision.run
         self._now = now
+        self._deciding = decision.deciding or now
         self._prediction = now.prediction
         self._turn = now.metric.direction.turn
 
@@ -107,18 +108,28 @@ class _Sentence:
             return f"{current / best:.3g} times {self._its_best}"
         return f"{amount} above {self._its_best}"
 
-    def _share(self, gain: float) -> str:
-        return amount_of(gain, self._turn(self._now.best_so_far))
-
     @property
     def _risk(self) -> str:
         """The paper's rule gives a bound, and no chance."""
-        now = self._now
-        if self._prediction.trust == 1:
-            return f"at most {self._share(now.best_so_far - self._prediction.ending[LOW])} is left {self._by_horizon}"
+        now = self._deciding
+        prediction, level = now.prediction, now.metric.direction.turn(now.best_so_far)
+        it = "it" if now is self._now else now.metric.name
+        if prediction.trust == 1:
+            left = amount_of(now.best_so_far - prediction.ending[LOW], level)
+            return f"{it} has at most {left} left to gain {self._by_horizon}"
         if now.flat_through_decay:
-            return "it has gained nothing from most of the decay of its learning rate"
-        return f"the chance of gaining over {self._share(now.tolerance)} {self._by_horizon} is {chance_of(now.risk)}"
+            return f"{it} has gained nothing from most of the decay of the learning rate"
+        when = "ever" if prediction.plan is None else "still"
+        return f"the chance that {it} will {when} gain {amount_of(now.tolerance, level)} is {chance_of(now.risk)}"
+
+    def _improving(self) -> str:
+        now = self._now if self._now.improving else self._deciding
+        prediction = now.prediction
+        gain = amount_of(prediction.current - prediction.likely_best, now.metric.direction.turn(prediction.current))
+        if now is self._now:
+            return f"About {gain} left to gain {self._by_horizon}"
+        metric_is = self._worse if self._now.above_best else "flat"
+        return f"It is {metric_is}, but {now.metric.name} has about {gain} left to gain {self._by_horizon}"
 
     def _plateau(self) -> str:
         now = self._now
@@ -128,7 +139,7 @@ class _Sentence:
             return f"It is {self._worse}, and {self._risk}"
         if decay_has_yet_to_begin(self._run, now) or decay_is_under_way(self._run, now):
             return f"It looks flat, but {_VETOES[Hold.DECAY_AHEAD]}"
-        if now.stop_due():
+        if self._deciding.stop_due():
             return "It looks flat, but has not been so for long enough to be sure"
         return f"It looks flat, but {self._risk}"
 
@@ -154,13 +165,14 @@ class _Sentence:
         now, prediction, turn = self._now, self._prediction, self._turn
         target = math.nan if now.target is None else turn(now.target)
         match self._verdict:
+            case Verdict.TOO_EARLY if now.metric.as_logged:
+                return f"Only {len(self._run.metric.measured)} of its values are real measurements, so this is rough"
             case Verdict.TOO_EARLY if now.trend is Trend.WORSENING:
                 return f"It is {self._worse}, while the learning rate is still rising"
             case Verdict.TOO_EARLY:
                 return "The learning rate is still warming up"
             case Verdict.IMPROVING:
-                gain = amount_of(prediction.current - prediction.likely_best, turn(prediction.current))
-                return f"About {gain} left to gain {self._by_horizon}"
+                return self._improving()
             case Verdict.PLATEAU:
                 return self._plateau()
             case Verdict.STUCK:
@@ -170,12 +182,14 @@ class _Sentence:
             case Verdict.TARGET_UNREACHABLE:
                 furthest = turn(min(float(prediction.ending[LOW]), prediction.best))
                 return f"Even the hopeful end, {furthest:.4g} {self._by_horizon}, misses the target of {target:.4g}"
+            case Verdict.OVERFITTING if not now.above_best:
+                return f"{self._deciding.metric.name} is past its best while training loss falls; {self._risk}"
             case Verdict.OVERFITTING:
                 return f"Validation is {self._worse} while training loss falls; {self._risk}"
             case Verdict.DIVERGED | Verdict.CONVERGED if now.above_best:
                 return f"It is {self._worse}; {self._risk}"
             case Verdict.DIVERGED | Verdict.CONVERGED:
-                return f"It has levelled off: {self._risk}"
+                return f"It has little left to give: {self._risk}"
 
     def context(self) -> str:
         prediction, schedule = self._prediction, self._prediction.features.schedule
@@ -229,9 +243,9 @@ def reason_for(decision: Decision) -> str:
     if decision.failure is not None:
         sentence = _failure_sentence(decision.failure, run)
         return f"{sentence}, but {veto}." if veto else f"{sentence}."
-    if decision.assessment is None:
+    if decision.of_metric is None:
         return f"{_without_a_forecast(decision)}."
-    parts = _Sentence(decision, decision.assessment)
+    parts = _Sentence(decision, decision.of_metric)
     if run.finished:
         return f"{parts.outcome()}."
     if decision.vetoed:

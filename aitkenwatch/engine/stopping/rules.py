@@ -50,6 +50,13 @@ class Assessment:
     given_tolerance: Tolerance
     target: float | None
 
+    def of(self, run: RunCurves, prediction: Prediction) -> "Assessment":
+        """The same question at another cut."""
+        target = self.target
+        if target is not None:
+            target = run.metric.direction.turn(self.metric.direction.turn(target))
+        return Assessment(run, prediction, given_tolerance=self.given_tolerance, target=target)
+
     @property
     def metric(self) -> Metric:
         return self.run.metric
@@ -184,7 +191,8 @@ class Assessment:
             return False
         return fall_of(last_share(train.loss, 1 / 2)).amount > 0
 
-    def _why_nothing_to_gain(self) -> Verdict:
+    @property
+    def why_nothing_to_gain(self) -> Verdict:
         if self._overfitting:
             return Verdict.OVERFITTING
         blown_up = self.metric.role == "validation" and self._is_worse_by(FAR_ABOVE)
@@ -195,5 +203,5 @@ class Assessment:
         if self.warming_up:
             return None
         if self._nothing_to_gain(stopped):
-            return self._why_nothing_to_gain()
+            return self.why_nothing_to_gain
         return Verdict.TARGET_UNREACHABLE if self._target_unreachable else None

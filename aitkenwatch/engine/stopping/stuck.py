@@ -21,19 +21,19 @@ def _opening_end(run: RunCurves, metric: Metric) -> float:
     return max(by_points, float(steps[0]) + share * (run.total_steps or 0.0))
 
 
-def _known(run: RunCurves) -> list[Metric]:
+def _witnesses(run: RunCurves) -> list[Metric]:
     metrics = [run.metric] if run.metric_was_chosen else run.every_metric
-    return [metric for metric in metrics if metric.known and len(metric.loss)]
+    return [metric for metric in metrics if len(metric.loss)]
 
 
 def is_flat_since_its_opening(run: RunCurves) -> bool:
-    return not any(has_learned(metric, since=_opening_end(run, metric)) for metric in _known(run))
+    return not any(has_learned(metric, since=_opening_end(run, metric)) for metric in _witnesses(run))
 
 
 def has_never_learned(run: RunCurves) -> bool:
     if is_at_chance(run.metric):
         return is_flat_since_its_opening(run)
-    return not any(map(has_learned, _known(run)))
+    return not any(map(has_learned, _witnesses(run)))
 
 
 def has_had_time_to_start(run: RunCurves) -> bool:

@@ -17,11 +17,15 @@ from aitkenwatch.engine.curves.rises import last_sudden_drop
 from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.curves.schedule import SPENT
 from aitkenwatch.engine.curves.trend import fall_of, last_share
-from aitkenwatch.engine.stopping.progress import has_learned, is_gaining, is_improving, noise_of
+from aitkenwatch.engine.stopping.progress import has_broken_new_ground, has_learned, is_gaining, noise_of
 from aitkenwatch.engine.stopping.rules import Assessment
 from aitkenwatch.engine.stopping.stuck import has_had_time_to_start, is_flat_since_its_opening
 from aitkenwatch.engine.stopping.verdict import Verdict
 
+IMPROVING_RISK = 0.25
+"""Tuned: a measure is still improving if it has this chance of gaining more than the tolerance."""
+IMPROVING_LOSS_RISK = 0.6
+"""Tuned: the same for validation loss beside a score. It goes on falling as a model grows surer of the same answers."""
 FRESH_POINTS = 5
 FRESH_SHARE = 0.02
 """Tuned: after a resume, a stop waits for this many points of the metric and this share of the run."""
@@ -82,7 +86,10 @@ class Case:
     run: RunCurves
     """The whole of it."""
     regime: Regime
-    now: Assessment
+    deciding: Assessment
+    of_metric: Assessment
+    assess: Callable[[Metric], Assessment]
+    """Forecasts any other series of `of_metric.run`."""
 
 
 def _if(applies: bool, hold: Hold, series: str = "") -> Veto | None:
@@ -94,7 +101,8 @@ def _caller(case: Case) -> Veto | None:
 
 
 def _guessed_metric(case: Case) -> Veto | None:
-    return _if(not case.run.metric.known, Hold.GUESSED_METRIC, case.run.metric.name)
+    metric = case.deciding.metric
+    return _if(not metric.known, Hold.GUESSED_METRIC, metric.name)
 
 
 def _game_loss(case: Case) -> Veto | None:
@@ -122,16 +130,38 @@ def _sparse_validation(case: Case) -> Veto | None:
     run, validation = case.run, case.run.validation_loss
     if validation is None or run.metric_was_chosen:
         return None
-    return _if(run.metric.role == "train" and not validation.has_enough, Hold.SPARSE_VALIDATION, validation.name)
+    return _if(
+        case.deciding.metric.role == "train" and not validation.has_enough, Hold.SPARSE_VALIDATION, validation.name
+    )
+
+
+def _is_improving(measure: Metric, case: Case) -> bool:
+    """One that peaked long ago is not. One whose direction is a guess is, if it breaks new ground either way."""
+    if not measure.known and has_broken_new_ground(measure.loss.with_values(-measure.loss.loss)):
+        return True
+    if not measure.has_enough:
+        return has_broken_new_ground(measure.loss)
+    now = case.assess(measure)
+    if measure.role == "validation" and case.deciding.metric.role == "score":
+        return now.risk > IMPROVING_LOSS_RISK
+    return now.risk > IMPROVING_RISK or (now.above_best and is_gaining(measure))
 
 
 def _measure_improving(case: Case) -> Veto | None:
     if case.run.metric_was_chosen:
         return None
-    for measure in case.run.measures:
-        if measure is not case.run.metric and is_improving(measure):
+    for measure in case.of_metric.run.measures:
+        if measure is not case.deciding.metric and _is_improving(measure, case):
             return Veto(Hold.MEASURE_IMPROVING, measure.name)
     return None
+
+
+def _measure_learning(case: Case) -> Veto | None:
+    """A forecast allows for a late start, so a run that is stuck is held only by what a measure has really done."""
+    if case.run.metric_was_chosen:
+        return None
+    learning = [measure.name for measure in case.run.measures if has_learned(measure)]
+    return Veto(Hold.MEASURE_IMPROVING, learning[0]) if learning else None
 
 
 def _ramp(case: Case) -> Veto | None:
@@ -163,7 +193,7 @@ def _cycles(case: Case) -> Veto | None:
     """Each cycle is judged by its best, and it takes two whole ones that set no record to show that none will."""
     if case.regime.phase is not Phase.CYCLES:
         return None
-    return _if(case.now.prediction.features.best_step > case.regime.changes[-3], Hold.CYCLES)
+    return _if(case.deciding.prediction.features.best_step > case.regime.changes[-3], Hold.CYCLES)
 
 
 def _restart_likely(case: Case) -> Veto | None:
@@ -181,12 +211,17 @@ def _restart_likely(case: Case) -> Veto | None:
 
 def _recovering(case: Case) -> Veto | None:
     """An early value is no best for a series that has turned and is on its way down again."""
-    return _if(case.now.above_best and is_gaining(case.now.metric), Hold.RECOVERING, case.now.metric.name)
+    for now in (case.deciding, case.of_metric):
+        if now.above_best and is_gaining(now.metric):
+            return Veto(Hold.RECOVERING, now.metric.name)
+    return None
 
 
 def _late_start(case: Case) -> Veto | None:
-    waits = case.now.given_tolerance.auto and not has_had_time_to_start(case.run)
-    return _if(waits and not case.now.prediction.limit_known and is_flat_since_its_opening(case.run), Hold.LATE_START)
+    waits = case.deciding.given_tolerance.auto and not has_had_time_to_start(case.run)
+    return _if(
+        waits and not case.deciding.prediction.limit_known and is_flat_since_its_opening(case.run), Hold.LATE_START
+    )
 
 
 def _shows_skill(score: Metric) -> bool:
@@ -208,7 +243,7 @@ def _rate_still_high(case: Case) -> Veto | None:
     rate = logged_rate(case.run)
     if rate is None or not len(rate):
         return _if(case.run.schedule == "one-cycle", Hold.RATE_STILL_HIGH)
-    at_best = np.interp(case.now.prediction.features.best_step, rate.step, rate.loss)
+    at_best = np.interp(case.deciding.prediction.features.best_step, rate.step, rate.loss)
     has_peaked_since = rate.loss.max() > rate.loss[-1] > at_best
     return _if(bool(has_peaked_since) and case.regime.phase is not Phase.CYCLES, Hold.RATE_STILL_HIGH)
 
@@ -232,9 +267,9 @@ def _decay_ahead(case: Case) -> Veto | None:
     """The model sees a smooth decay coming, but not one that has yet to begin. The default waits for either."""
     if case.verdict in (Verdict.OVERFITTING, Verdict.DIVERGED):
         return None
-    waits_it_out = case.now.given_tolerance.auto and case.verdict is Verdict.CONVERGED
-    under_way = waits_it_out and decay_is_under_way(case.run, case.now)
-    return _if(under_way or decay_has_yet_to_begin(case.run, case.now), Hold.DECAY_AHEAD)
+    waits_it_out = case.deciding.given_tolerance.auto and case.verdict is Verdict.CONVERGED
+    under_way = waits_it_out and decay_is_under_way(case.run, case.deciding)
+    return _if(under_way or decay_has_yet_to_begin(case.run, case.deciding), Hold.DECAY_AHEAD)
 
 
 def _is_held_up_by_its_rate(train: Metric | None, since: float) -> bool:
@@ -246,7 +281,7 @@ def _is_held_up_by_its_rate(train: Metric | None, since: float) -> bool:
 
 def _rate_cut_possible(case: Case) -> Veto | None:
     """Under a stepped schedule each plateau ends in a drop that nothing announces."""
-    run, metric, schedule = case.run, case.now.metric, case.now.prediction.features.schedule
+    run, metric, schedule = case.run, case.deciding.metric, case.deciding.prediction.features.schedule
     may_step = schedule is None or (schedule.shape in ("constant", "step") and schedule.rate > SPENT)
     if run.schedule == "constant" or not may_step:
         return None
@@ -259,7 +294,7 @@ def _rate_cut_possible(case: Case) -> Veto | None:
     if run.share_done is not None:
         return _if(run.share_done < LAST_RATE_CUT, Hold.RATE_CUT_POSSIBLE)
     origin = metric.smoothed.origin
-    near_its_best = metric.loss.loss <= case.now.prediction.current + noise_of(metric.loss)
+    near_its_best = metric.loss.loss <= case.deciding.prediction.current + noise_of(metric.loss)
     plateau_start = drop or float(metric.loss.step[near_its_best.argmax()])
     return _if(run.step - origin < _UNPLANNED_WAIT * (plateau_start - origin), Hold.RATE_CUT_POSSIBLE)
 
@@ -269,8 +304,9 @@ Test = Callable[[Case], Veto | None]
 STANDING: tuple[Test, ...] = (_guessed_metric, _game_loss, _sparse_validation)
 """These come from what the run logs, and are worth a mention even when no stop is due."""
 AGAINST_FAILURE: tuple[Test, ...] = (_caller, _just_resumed)
-AGAINST_STUCK: tuple[Test, ...] = (*AGAINST_FAILURE, _guessed_metric, _game_loss, _measure_improving, _ramp)
-AGAINST_TARGET: tuple[Test, ...] = (*AGAINST_STUCK, _sparse_validation, _latest_is_nan, _spike)
+_AGAINST_THE_REST: tuple[Test, ...] = (*AGAINST_FAILURE, _guessed_metric, _game_loss, _ramp)
+AGAINST_STUCK: tuple[Test, ...] = (*_AGAINST_THE_REST, _measure_learning)
+AGAINST_TARGET: tuple[Test, ...] = (*_AGAINST_THE_REST, _sparse_validation, _latest_is_nan, _spike, _measure_improving)
 AGAINST_FORECAST: tuple[Test, ...] = (
     *AGAINST_TARGET,
     _climb,

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from aitkenwatch.engine import Forecast, RunCurves, StopPolicy, forecast_of
 from aitkenwatch.logs import Problem, Run, Series
-from aitkenwatch.sweep import Placing, Trial, race
+from aitkenwatch.sweep.race import Placing, Trial, race
 
 
 class State(StrEnum):

@@ -1,5 +1,31 @@
-"""Compares runs that compete. It is pure: it reads no file and no clock."""
+"""Says which of some competing runs will win, and which cannot. It is pure: it reads no file and no clock."""
 
-from aitkenwatch.sweep.race import Placing, Standing, Trial, race
+from aitkenwatch.sweep.contest import rivals_among
+from aitkenwatch.sweep.grounds import Grounds, Outclassed, Spared
+from aitkenwatch.sweep.influence import Influence
+from aitkenwatch.sweep.ranking import Ranking, Standing, outclassed, rank
+from aitkenwatch.sweep.reasons import reason_for
+from aitkenwatch.sweep.replay import Outcome, replay
+from aitkenwatch.sweep.settings import Setting, names_a_repeat, varying_params
+from aitkenwatch.sweep.trial import Param, Progress, Trial
 
-__all__ = ["Placing", "Standing", "Trial", "race"]
+__all__ = [
+    "Grounds",
+    "Influence",
+    "Outclassed",
+    "Outcome",
+    "Param",
+    "Progress",
+    "Ranking",
+    "Setting",
+    "Spared",
+    "Standing",
+    "Trial",
+    "names_a_repeat",
+    "outclassed",
+    "rank",
+    "reason_for",
+    "replay",
+    "rivals_among",
+    "varying_params",
+]

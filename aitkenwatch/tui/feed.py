@@ -14,7 +14,7 @@ from aitkenwatch.alerts.ledger import Event, Ledger
 from aitkenwatch.monitor import RunStatus, Settings, Snapshot
 from aitkenwatch.monitor.live import Monitor
 from aitkenwatch.monitor.track_record import TrackRecord, track_record_of
-from aitkenwatch.sweep import Placing
+from aitkenwatch.sweep.race import Placing
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from rich.cells import set_cell_size
 from rich.text import Text
 
 from aitkenwatch.monitor import RunStatus
-from aitkenwatch.sweep import Placing
+from aitkenwatch.sweep.race import Placing
 from aitkenwatch.views.names import Abbreviator, shortened
 from aitkenwatch.views.rows import COLUMNS, STANDING_MARKS, badge_of, verdict_word
 from aitkenwatch.views.words import plain

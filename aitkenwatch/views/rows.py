@@ -10,7 +10,7 @@ import numpy as np
 
 from aitkenwatch.engine import SeriesForecast, Trend, Verdict
 from aitkenwatch.monitor import RunStatus, State
-from aitkenwatch.sweep import Standing
+from aitkenwatch.sweep.race import Standing
 from aitkenwatch.views.names import shortened
 from aitkenwatch.views.words import NOTHING, count, duration, interval, number, plain
 

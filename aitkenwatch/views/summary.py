@@ -9,7 +9,7 @@ from itertools import islice
 from aitkenwatch.engine import SeriesForecast, Verdict
 from aitkenwatch.engine.stopping.words import chance_of, plural, whole
 from aitkenwatch.monitor import RunStatus, State
-from aitkenwatch.sweep import Placing, Standing
+from aitkenwatch.sweep.race import Placing, Standing
 from aitkenwatch.views.names import Abbreviator
 from aitkenwatch.views.rows import COLUMNS, verdict_word
 from aitkenwatch.views.words import duration, interval, number, plain

@@ -1,0 +1,105 @@
+"""Groups the trials that differ only in seed or fold."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from aitkenwatch.engine import Estimate
+from aitkenwatch.sweep.trial import Param, Progress, Trial
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_REPEAT_WORDS = frozenset(("seed", "fold", "kfold", "rep", "repeat", "repetition", "replicate"))
+_INDEX_WORDS = frozenset(("id", "idx", "index", "no", "num", "number", "value"))
+_COUNT_WORDS = frozenset(("n", "num", "k", "max", "total"))
+
+
+@lru_cache(maxsize=4096)
+def names_a_repeat(name: str) -> bool:
+    """Whether a param says which seed or fold a run is, as `data.seed` and `fold_idx` do and `num_fold` does not."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    if words and words[-1] in _INDEX_WORDS:
+        words.pop()
+    if words[-2:] == ["random", "state"]:
+        return True
+    return bool(words) and words[-1] in _REPEAT_WORDS and _COUNT_WORDS.isdisjoint(words[-2:-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """The trials whose params differ only in seed or fold. They are ranked, and pruned, together."""
+
+    params: Mapping[str, Param]
+    """Those that vary within the sweep, but for the seed or fold."""
+    trials: tuple[Trial, ...]
+
+    @cached_property
+    def _counted(self) -> list[Trial]:
+        """A run that is too young to forecast, or was cut short, says less of the setting than any other."""
+        known = [trial for trial in self.trials if trial.result is not None]
+        return [trial for trial in known if trial.progress is not Progress.CUT_SHORT] or known
+
+    @cached_property
+    def expected(self) -> float:
+        """What it is ranked by, as a loss."""
+        trials = self._counted or [trial for trial in self.trials if len(trial.loss)] or self.trials
+        return sum(trial.expected for trial in trials) / len(trials)
+
+    @cached_property
+    def final_best(self) -> Estimate | None:
+        """The mean over its runs. Their forecasts err together, so the band is the mean of theirs."""
+        results = [trial.result for trial in self._counted if trial.result is not None]
+        if len(results) < 2:
+            return results[0] if results else None
+        return Estimate(
+            value=sum(result.value for result in results) / len(results),
+            low=sum(result.low for result in results) / len(results),
+            high=sum(result.high for result in results) / len(results),
+            step=max(result.step for result in results),
+        )
+
+    @cached_property
+    def spread(self) -> float | None:
+        """The standard deviation of its runs' `final_best`, if there are two."""
+        if len(self._counted) < 2:
+            return None
+        deviations = (trial.expected - self.expected for trial in self._counted)
+        return math.hypot(*deviations) / math.sqrt(len(self._counted) - 1)
+
+    @property
+    def standard_error(self) -> float:
+        return 0.0 if self.spread is None else self.spread / math.sqrt(len(self._counted))
+
+
+def comparable(value: Param) -> Hashable:
+    """NaN is a value like any other, although it does not equal itself."""
+    return value if value == value else "nan"
+
+
+def varying_params(trials: Sequence[Trial]) -> list[str]:
+    """In the order in which they first appear. A trial with no params at all says nothing of them."""
+    described = [trial.params for trial in trials if trial.params]
+    names = dict.fromkeys(name for params in described for name in params)
+    return [name for name in names if len({comparable(params.get(name)) for params in described}) > 1]
+
+
+def settings_of(trials: Sequence[Trial]) -> list[Setting]:
+    """Best first. Equal params alone make no setting: such runs may differ in something that was not recorded."""
+    varying = varying_params(trials)
+    repeats = [name for name in varying if names_a_repeat(name)]
+    tuned = [name for name in varying if name not in repeats]
+    groups: dict[Hashable, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        is_repeat = bool(repeats) and any(name in trial.params for name in repeats)
+        values = (trial.total_steps, *(comparable(trial.params.get(name)) for name in tuned)) if is_repeat else None
+        groups[values or trial.key].append(trial)
+    settings = [
+        Setting(
+            params={name: group[0].params[name] for name in tuned if name in group[0].params},
+            trials=tuple(sorted(group, key=lambda trial: (trial.expected, trial.key))),
+        )
+        for group in groups.values()
+    ]
+    return sorted(settings, key=lambda setting: (setting.expected, setting.trials[0].key))

@@ -4,8 +4,11 @@ import logging
 import math
 from collections.abc import Sequence
 
-from aitkenwatch.engine import Forecast, Forecaster, RunCurves, StopPolicy, Verdict, forecast_of
+from aitkenwatch.engine import Forecast, Forecaster, Metric, RunCurves, StopPolicy, Verdict, forecast_of
+from aitkenwatch.engine.figures import comparable_points
+from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.failures import missing_since
+from aitkenwatch.engine.stopping.rules import Assessment
 from aitkenwatch.logs import Problem, ProblemKind, Run, Series
 from aitkenwatch.logs.model.names import Kind
 from aitkenwatch.logs.model.problems import short_list
@@ -110,7 +113,10 @@ class WatchedRun:
             return self._unjudged(_no_metric(self.run, self._settings))
         curves = self.curves.beside(finished_runs)
         try:
-            forecast = forecast_of(self._policy.decide(curves), self._settings.stage)
+            decision = self._policy.decide(curves)
+            forecast = forecast_of(decision, self._settings.stage)
+            metric_checkpoint = self._checkpoint(decision, curves.metric, decision.of_metric)
+            score_checkpoint = self._checkpoint(decision, curves.score, decision.of_score)
         except Exception as error:
             logger.debug("cannot forecast %r", self.key, exc_info=True)
             return self._failed(error)
@@ -122,11 +128,21 @@ class WatchedRun:
             policy=self._policy,
             series=self.series,
             curves=curves,
+            metric_checkpoint=metric_checkpoint,
+            score_checkpoint=score_checkpoint,
             stage=self._settings.stage,
             seconds_per_step=self._activity.seconds_per_step or None,
             grew=self._activity.grew,
             problems=(*self.run.problems, *_warnings(self.run), *_missing_metric(curves, forecast)),
         )
+
+    def _checkpoint(self, decision: Decision, metric: Metric | None, now: Assessment | None) -> str | None:
+        if metric is None or self.series is None or not self.run.checkpoints:
+            return None
+        series = self.run.series[metric.name]
+        points = comparable_points(decision, metric, now)
+        own_steps = series.step[(series.step * self.run.scale(series, self.series)).searchsorted(points.step)]
+        return self.run.checkpoint_for(series, own_steps, points.loss) if len(points) else None
 
     def _failed(self, error: Exception) -> RunStatus:
         return self._unjudged(Problem.of(ProblemKind.FORECAST_FAILED, error=type(error).__name__))

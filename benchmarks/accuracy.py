@@ -1,57 +1,54 @@
-"""Every figure in docs/accuracy.md, cross-validated by source repository.
+"""The figures in docs/accuracy.md. Each run is scored with parameters that never saw its source.
 
-    python -m calibration --curves CURVES --folds build/folds --out build/all.npz
-    python -m benchmarks.accuracy CURVES build/folds [forecast] [siblings] [stop] [simulated]
-
-Each curve is scored by `score.py` with the parameters that never saw its repository.
+python -m calibration --corpora CORPORA --folds build/folds --out build/all.npz
+python -m benchmarks.accuracy CORPORA build/folds [PART ...]
 """
 
 import json
-import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
-import numpy as np
+import click
 
 from aitkenwatch import Forecaster
-from aitkenwatch.engine.model.network import Parameters
-from benchmarks import score
+from aitkenwatch.engine.model.parameters import Parameters
+from benchmarks import score, whole_runs
+
+PARTS = {
+    "losses": ("curves", partial(score.score_forecasts, siblings=False)),
+    "siblings": ("curves", partial(score.score_forecasts, siblings=True)),
+    "scores": ("runs", whole_runs.score_forecasts),
+    "run-stops": ("runs", partial(whole_runs.score_stops, planned=True)),
+    "run-stops-no-plan": ("runs", partial(whole_runs.score_stops, planned=False)),
+    "loss-stops": ("curves", partial(score.score_stops, planned=True, tolerance="auto")),
+    "loss-stops-no-plan": ("curves", partial(score.score_stops, planned=False, tolerance="auto")),
+    "loss-stops-1%": ("curves", partial(score.score_stops, planned=True, tolerance="1%")),
+    "loss-stops-1%-no-plan": ("curves", partial(score.score_stops, planned=False, tolerance="1%")),
+}
+"""Each with the corpus that it is measured on."""
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-def print_coverage(corpus, held_out):
-    curves = score.load(corpus)
-    tasks, predict = score.forecast_tasks(curves), score.product(curves, forecaster_for=held_out)
-    weight = score.weights([curve for curve, _ in tasks])
-    finals = [(predict(curve, cut).final, curve.final) for curve, cut in tasks]
-    held = np.array([final.low <= true <= final.high for final, true in finals])
-    for labels in ([curve.meta["domain"] for curve, _ in tasks], [cut for _, cut in tasks]):
-        shares = {
-            label: np.average(held, weights=weight * (np.array(labels) == label)) for label in sorted(set(labels))
-        }
-        print("coverage:", ", ".join(f"{label} {share:.0%}" for label, share in shares.items()))
+def held_out(folds: Path):
+    """What gives, for a curve or a run, the forecaster that has not seen its source."""
+    fold_of = json.loads((folds / "folds.json").read_text(encoding="utf-8"))
+    forecasters = {fold: Forecaster(Parameters.load(folds / f"{fold}.npz")) for fold in set(fold_of.values())}
+    return lambda run: forecasters[fold_of[run.meta["source"]]]
+
+
+@click.command(help=__doc__)
+@click.argument("corpora", type=_FOLDER)
+@click.argument("folds", type=_FOLDER)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+def main(corpora: Path, folds: Path, parts: tuple[str, ...]) -> None:
+    # The peers' fits overflow and fail to converge, and some parts of short curves are empty.
+    warnings.simplefilter("ignore")
+    for part in parts or PARTS:
+        print(f"\n== {part}", flush=True)
+        corpus, measure = PARTS[part]
+        measure(corpora / corpus, forecaster_for=held_out(folds))
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    corpus, folds = map(Path, sys.argv[1:3])
-    parts = sys.argv[3:] or ["forecast", "siblings", "stop", "simulated"]
-    fold_of = json.loads((folds / "folds.json").read_text())
-    fitted = {fold: Forecaster(Parameters.load(folds / f"{fold}.npz")) for fold in set(fold_of.values())}
-
-    def held_out(curve):
-        return fitted[fold_of[curve.meta["source"]]]
-
-    if "forecast" in parts:
-        score.score_forecasts(corpus, "domain", False, None, held_out)
-        score.score_forecasts(corpus, "cut", False, None, held_out)
-        print_coverage(corpus, held_out)
-    if "siblings" in parts:
-        score.score_forecasts(corpus, None, True, None, held_out)
-    for tolerance in ("1%", "auto") if "stop" in parts else ():
-        for planned in (True, False):
-            print(f"\ntolerance {tolerance}, {'with' if planned else 'without'} the plan")
-            score.score_stops(corpus, planned, tolerance, None, held_out)
-    if "simulated" in parts:
-        print("\nfitted on the simulator alone")
-        simulated = Forecaster(Parameters.load(folds / "simulated.npz"))
-        score.score_forecasts(corpus, None, False, None, lambda curve: simulated)
+    main()

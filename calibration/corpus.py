@@ -1,71 +1,107 @@
-"""Real curves to fit on, and variations of them."""
+"""Real runs to fit on, read from the three kinds of folder that docs/accuracy.md describes."""
 
 import csv
 import gzip
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.random import Generator
 
-from aitkenwatch.engine.curves.curve import Curve
-from calibration.simulator import Specimen, log_uniform
+from aitkenwatch.aitken.family import Floats
+from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
+from aitkenwatch.engine.curves.run_curves import Metric, Role, RunCurves
+
+Table = dict[str, Floats]
 
 
 @dataclass(frozen=True)
-class RealCurve:
+class RealRun:
     source: str
-    metric: str
-    """Curves of one source and metric are siblings."""
-    specimen: Specimen
+    """The repository that published it."""
+    corpus: str
+    family: str
+    """Runs of one source and family are siblings."""
+    curves: RunCurves
 
 
-def read_corpus(folder: Path) -> list[RealCurve]:
-    """Read `index.csv` (id, source, run, column, kind, has_lr) and one `<id>.csv.gz` (step, loss, lr) for each row."""
+def _index(folder: Path) -> list[dict[str, str]]:
     with (folder / "index.csv").open(newline="", encoding="utf-8") as index:
-        rows = list(csv.DictReader(index))
-    curves = {}
-    for row in rows:
-        with gzip.open(folder / f"{row['id']}.csv.gz", "rt") as file:
-            columns = range(3 if row["has_lr"] == "1" else 2)
-            step, loss, *lr = np.loadtxt(file, delimiter=",", skiprows=1, usecols=columns, unpack=True)
-        curves[row["id"]] = Curve(loss, step, *lr)
-    training = {row["run"]: curves[row["id"]] for row in rows if row["kind"] == "train"}
-    return [
-        RealCurve(
-            row["source"], row["column"], Specimen(curves[row["id"]], val, training.get(row["run"]) if val else None)
-        )
-        for row in rows
-        for val in [row["kind"] == "val"]
-    ]
+        return list(csv.DictReader(index))
 
 
-def vary(rng: Generator, specimen: Specimen) -> Specimen:
-    """Another run that might have been: bent, noisier, logged less often, cut short or without its rate."""
-    power = log_uniform(rng, 0.55, 1.8) if rng.random() < 0.7 else 1.0
-    offset = rng.uniform(-0.6, 1.5) if rng.random() < 0.4 else 0.0
-    signed = rng.random() < 0.04
-    hide_rate = rng.random() < 0.3
-    first, last = specimen.curve.step[[0, -1]]
-    lr = specimen.curve.lr
-    annealed = lr is not None and lr[-1] < 0.5 * lr.max()
-    end = first + (last - first) * rng.uniform(0.35, 1) if rng.random() < (0.1 if annealed else 0.4) else last
+def _table(folder: Path, row: dict[str, str]) -> Table:
+    with gzip.open(folder / f"{row['id']}.csv.gz", "rt", encoding="utf-8") as file:
+        header, *lines = csv.reader(file)
+    cells = np.array([[float(cell or "nan") for cell in line] for line in lines])
+    return dict(zip(header, cells.T, strict=True))
 
-    def changed(curve: Curve) -> Curve:
-        shortened = curve.until(end)
-        curve = shortened if len(shortened) >= 16 else curve
-        if len(curve) >= 50 and rng.random() < 0.35:
-            every = int(log_uniform(rng, 2, len(curve) / 20))
-            curve = curve[int(rng.integers(every)) :: every]
-        loss = curve.loss
-        if loss.min() > 0:
-            loss = (loss + offset * loss.min()) ** power
-            if rng.random() < 0.3:
-                size = min(float(np.std(np.log(loss[len(loss) // 2 :]))), 0.5) * log_uniform(rng, 0.05, 1)
-                loss = loss * np.exp(size * rng.standard_normal(len(loss)))
-            if signed:
-                loss = loss - np.median(loss) * log_uniform(rng, 1, 10)
-        return Curve(loss, curve.step, None if hide_rate else curve.lr)
 
-    train = changed(specimen.train) if specimen.train is not None and rng.random() < 0.85 else None
-    return Specimen(changed(specimen.curve), specimen.validation, train)
+def _curve(table: Table, column: str) -> Curve:
+    step, rate = table["step"], table.get("lr")
+    if rate is not None:
+        logged = np.isfinite(rate)
+        rate = np.interp(step, step[logged], rate[logged]) if logged.any() else None
+    measured = np.isfinite(table[column])
+    return Curve(table[column][measured], step[measured], None if rate is None else rate[measured])
+
+
+def _score(table: Table, column: str, mode: str, ceiling: float | None) -> Metric:
+    return Metric(_curve(table, column), role="score", mode="max" if mode == "max" else "min", ceiling=ceiling)
+
+
+def _losses(table: Table, columns: dict[Role, str]) -> list[Metric]:
+    return [Metric(_curve(table, column), role=role) for role, column in columns.items() if column in table]
+
+
+def _real_run(row: dict[str, str], corpus: str, family: str, metrics: list[Metric]) -> Iterator[RealRun]:
+    """Nothing, if no series is long enough to be cut. The series come as a user's row would rank them."""
+    if usable := [metric for metric in metrics if len(metric.measured) > MIN_POINTS]:
+        usable.sort(key=lambda metric: ("validation", "train", "score").index(metric.role))
+        yield RealRun(row["source"], corpus, family, RunCurves(usable[0], others=tuple(usable[1:])))
+
+
+def read_curves(folder: Path) -> Iterator[RealRun]:
+    by_run = defaultdict(list)
+    for row in _index(folder):
+        by_run[row["run"]].append(row)
+    for rows in by_run.values():
+        metrics = [
+            Metric(_curve(_table(folder, row), "loss"), role="train" if row["kind"] == "train" else "validation")
+            for row in rows
+        ]
+        yield from _real_run(rows[0], "curves", family=min(row["column"] for row in rows), metrics=metrics)
+
+
+def read_runs(folder: Path) -> Iterator[RealRun]:
+    for row in _index(folder):
+        table = _table(folder, row)
+        score = _score(table, "score", row["mode"], ceiling=float(row["ceiling"]) if row["ceiling"] else None)
+        losses = _losses(table, {"validation": "val_loss", "train": "train_loss"})
+        metrics = [score, *(loss.until(score.curve.step[-1]) for loss in losses)]
+        yield from _real_run(row, "runs", family=row["score_column"], metrics=metrics)
+
+
+def read_sweeps(folder: Path) -> Iterator[RealRun]:
+    for row in _index(folder):
+        sweep = _table(folder, row)
+        is_a_share = row["mode"] == "max" and row["domain"] != "rl"
+        ceiling = (100.0 if np.nanmax(sweep["value"]) > 1 else 1.0) if is_a_share else None
+        for run in np.unique(sweep["run"]):
+            table = {name: column[sweep["run"] == run] for name, column in sweep.items()}
+            if row["metric"].endswith("loss"):
+                metrics = _losses(table, {"validation": "value", "train": "train"})
+            else:
+                metrics = _losses(table, {"validation": "val_loss", "train": "train"})
+                metrics.append(_score(table, "value", row["mode"], ceiling))
+            yield from _real_run(row, "sweeps", family=row["id"], metrics=metrics)
+
+
+def read_corpora(folder: Path) -> list[RealRun]:
+    """Whichever of `curves`, `runs` and `sweeps` the folder holds."""
+    readers = {"curves": read_curves, "runs": read_runs, "sweeps": read_sweeps}
+    runs = [run for name, read in readers.items() if (folder / name).is_dir() for run in read(folder / name)]
+    if not runs:
+        raise ValueError(f"{folder} holds no runs in a folder named {', '.join(readers)}")
+    return runs

@@ -1,66 +1,74 @@
-"""Fits the network under pinball loss."""
+"""Fits a network by AdamW. This module and the costs that it is given are all that needs jax."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 from numpy.random import Generator
 
-from aitkenwatch.engine.model.features import KNOTS
-from aitkenwatch.engine.model.network import BAND_OUTPUTS, BAND_QUANTILES, BEST_QUANTILES, Network, Singles
-from calibration.examples import Examples
+from aitkenwatch.engine.model.mixture import Array
+from aitkenwatch.engine.model.network import Network
 
-MODAL = 0.5
-"""Tuned: misses far past this count less towards the middle curve, which draws it to the most likely outcome."""
-WEIGHT_DECAY = 0.05
-HIDDEN = (256, 160, 128)
-WARM_UP_STEPS = 200
-_LEVELS = np.concatenate((np.repeat(BAND_QUANTILES, len(KNOTS)), BEST_QUANTILES))
-_ANSWER = np.concatenate((np.tile(np.arange(len(KNOTS)), len(BAND_QUANTILES)), [len(KNOTS)] * len(BEST_QUANTILES)))
-_KNOT_WEIGHT = np.where(KNOTS == 1, 1.0, 0.25)
-_WEIGHT = np.concatenate((_KNOT_WEIGHT, 2 * _KNOT_WEIGHT, _KNOT_WEIGHT, [1.5, 1.5, 1, 0.7, 0.3]))
-_ON_MIDDLE_CURVE = np.arange(len(_LEVELS)) // len(KNOTS) == 1
+Cost = Callable[[Network, Array], Array]
+"""Of a network on a batch."""
+
+_WARM_UP_STEPS = 100
+_LARGEST_GRADIENT = 10.0
+_SQUARES_KEPT = 0.99
+_QUIET_START = 0.1
+"""Tuned: the last layer starts this small, so that the first outputs are about its biases."""
 
 
-def untrained(rng: Generator, inputs: int) -> Network:
-    sizes = (inputs, *HIDDEN, BAND_OUTPUTS + len(BEST_QUANTILES))
-    weights = [(rng.standard_normal(shape) / np.sqrt(shape[0])).astype(np.float32) for shape in pairwise(sizes)]
-    weights[-1] *= 0.1
-    biases = [np.zeros(size, np.float32) for size in sizes[1:]]
-    return Network(weights, biases, np.zeros((inputs, sizes[-1]), np.float32))
+class Course(NamedTuple):
+    steps: int
+    rate: float
+    weight_decay: float
 
 
-def _loss(network: Network, inputs: Singles, answers: Singles) -> jax.Array:
-    truth = answers[:, _ANSWER]
-    miss = jnp.where(jnp.isnan(truth), 0.0, network.outputs(inputs) - jnp.nan_to_num(truth))
-    pinball = miss * ((miss > 0) - _LEVELS)
-    modal = (0.5 + MODAL) / 2 * jnp.log1p(jnp.abs(miss) / MODAL)
-    return (jnp.where(_ON_MIDDLE_CURVE, modal, pinball) * _WEIGHT).sum(axis=1).mean()
+def rows_of(table: Array, rows: Array) -> Array:
+    """From each array of a named tuple."""
+    return jax.tree.map(lambda column: column[rows], table)
 
 
-def descend(
-    rng: Generator, start: Network, draw: Callable[[], Examples], steps: int, rate: float, jitter: float
-) -> Network:
-    """AdamW from `start`, with a short warm-up and a linear decay."""
-    warm_up = optax.linear_schedule(0.0, 1.0, WARM_UP_STEPS)
-    decay = optax.linear_schedule(rate, 0.0, steps)
-    optimiser = optax.adamw(lambda step: warm_up(step + 1) * decay(step), b2=0.99, weight_decay=WEIGHT_DECAY)
+def joined(tables: Sequence[Array]) -> Array:
+    return jax.tree.map(lambda *columns: np.concatenate(columns), *tables)
 
-    @jax.jit
-    def improve(
-        network: Network, state: optax.OptState, inputs: Singles, answers: Singles
-    ) -> tuple[Network, optax.OptState]:
-        updates, state = optimiser.update(jax.grad(_loss)(network, inputs, answers), state, network)
-        return optax.apply_updates(network, updates), state
 
-    network, state = start, optimiser.init(start)
-    for _ in range(steps):
-        batch = draw()
-        # Noise on the inputs keeps the network from recognising the few real curves. Absent inputs stay absent.
-        noise = jitter * (batch.inputs != 0) * (rng.random(batch.inputs.shape, np.float32) - 0.5)
-        network, state = improve(network, state, (batch.inputs + noise).astype(np.float32), batch.answers)
-    fitted: Network = jax.device_get(network)
+def untrained(rng: Generator, sizes: Sequence[int], first_outputs: Array) -> Network:
+    """One member, whose layers have these sizes from its inputs on."""
+    sizes = (*sizes, len(first_outputs))
+    weights = [rng.standard_normal((1, *shape), np.float32) / shape[0] ** 0.5 for shape in pairwise(sizes)]
+    weights[-1] *= _QUIET_START
+    biases = [np.zeros((1, 1, size), np.float32) for size in sizes[1:]]
+    biases[-1] += first_outputs
+    return Network(weights, biases, skip=np.zeros((1, sizes[0], sizes[-1]), np.float32))
+
+
+def _optimiser(rate: Array, weight_decay: Array) -> optax.GradientTransformation:
+    adam = optax.adamw(
+        rate,
+        b2=_SQUARES_KEPT,
+        weight_decay=weight_decay,
+        mask=lambda network: jax.tree.map(lambda array: array.shape[1] > 1, network),
+    )
+    return optax.chain(optax.clip_by_global_norm(_LARGEST_GRADIENT), adam)
+
+
+@partial(jax.jit, static_argnums=0)
+def _step(cost: Cost, network: Network, state: Array, batch: Array, rate: Array, decay: Array) -> tuple[Network, Array]:
+    updates, state = _optimiser(rate, decay).update(jax.grad(cost)(network, batch), state, network)
+    return optax.apply_updates(network, updates), state
+
+
+def descend(start: Network, cost: Cost, draw_batch: Callable[[], Array], course: Course) -> Network:
+    """With a short warm-up and a linear decay."""
+    network, state = start, _optimiser(course.rate, course.weight_decay).init(start)
+    for step in range(course.steps):
+        rate = course.rate * min((step + 1) / _WARM_UP_STEPS, 1.0) * (1 - step / course.steps)
+        network, state = _step(cost, network, state, draw_batch(), rate, course.weight_decay)
+    fitted: Network = jax.tree.map(np.asarray, network)
     return fitted

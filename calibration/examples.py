@@ -1,73 +1,120 @@
-"""Cuts complete curves into questions with known answers."""
+"""Cuts complete runs into questions with known answers, through the engine's own preparation."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine import Metric, RunCurves
-from aitkenwatch.engine.curves.smoothing import part_means
-from aitkenwatch.engine.model.features import Features, features_of
-from aitkenwatch.engine.model.inputs import inputs_of
-from aitkenwatch.engine.model.network import Singles
-from calibration.simulator import Specimen, log_uniform
+from aitkenwatch.engine.curves.regimes import in_regime
+from aitkenwatch.engine.curves.run_curves import Role, RunCurves
+from aitkenwatch.engine.model.features import KNOTS, Features, evidence_of, features_of
+from aitkenwatch.engine.model.inputs import Described, inputs_of
+from aitkenwatch.engine.model.mixture import Array
+from aitkenwatch.engine.model.outcome import BEST_LEVEL, ENDS, Outcome, outcome_of
+from calibration.draws import happens, log_uniform
 
-
-@dataclass(frozen=True)
-class Examples:
-    inputs: Singles
-    answers: Singles
-    """The height at each knot and then the best height to come, in the network's unit; NaN where unknown."""
-
-    def __len__(self) -> int:
-        return len(self.inputs)
-
-    def __getitem__(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Examples":
-        return Examples(self.inputs[rows], self.answers[rows])
-
-    @staticmethod
-    def joined(parts: list["Examples"]) -> "Examples":
-        return Examples(np.concatenate([it.inputs for it in parts]), np.concatenate([it.answers for it in parts]))
+TOLERANCES = np.array([0.003, 0.01, 0.02, 0.05])
+"""Shares of the best level: the tolerances that people use, at which the risk must be most exact."""
+_PLANNED = 0.7
+_CUTS_PER_RUN = 2
+_SHOWN: dict[Role, dict[Role, float]] = {
+    "train": {"validation": 0.3, "score": 0.3},
+    "validation": {"train": 0.9, "score": 0.5},
+    "score": {"train": 0.9, "validation": 0.9},
+}
+"""Tuned: for a series of each role, the chance that each other series is shown beside it, if the run has it."""
+_ENDS_WITH_THE_RUN = 0.95
+"""A series that stops before this share of the plan has no final value."""
+_SPENT_RATE = 0.1
+"""Tuned: a run whose rate has fallen under this share of its peak would have stayed where it ended."""
 
 
-def _answers(features: Features, specimen: Specimen) -> Floats:
-    smoothed, whole = features.smoothed, specimen.curve
-    heights = features.true_heights(whole)
-    if whole.lr is not None and whole.lr[-1] < 0.1 * whole.lr.max():
-        # A run whose rate has died away would have stayed where it ended.
-        heights[np.isnan(heights)] = smoothed.height(whole.final())
-    future = whole.until(features.knot_steps[-1] + 1e-9 * smoothed.span)[len(smoothed.curve) :]
-    best_ahead = part_means(future, features.part_width).loss.min() if len(future) else np.nan
-    changes = np.append(heights - smoothed.level, smoothed.height(best_ahead) - smoothed.height(features.best))
-    return np.arcsinh(changes / features.scale)
+class Answers(NamedTuple):
+    """In units."""
+
+    curve: Array
+    curve_known: Array
+    ends: Array
+    ends_known: Array
+    tolerances: Array
+    """Where the best level would lie if it gained each of TOLERANCES."""
 
 
-def cut_short(specimen: Specimen, share: float, planned: bool) -> RunCurves | None:
-    """The run as the engine would be told of it at this share of its length."""
-    seen = specimen.curve.until(specimen.curve.step_at(share))
-    metric = Metric(seen, role="validation" if specimen.validation else "train")
-    if not metric.has_enough or len(seen) == len(specimen.curve):
-        return None
-    return RunCurves(
-        metric,
-        others=() if specimen.train is None else (Metric(specimen.train),),
-        total_steps=float(specimen.curve.step[-1]) if planned else None,
+class Examples(NamedTuple):
+    inputs: Array
+    answers: Answers
+    is_score: Array
+
+
+def stacked(rows: Sequence[Array]) -> Array:
+    """Named tuples of arrays, nested or not, as one whose arrays have a new first axis."""
+    if isinstance(rows[0], tuple):
+        return type(rows[0])(*map(stacked, zip(*rows, strict=True)))
+    return np.array(rows)
+
+
+def answers_of(features: Features, outcome: Outcome, whole: RunCurves) -> Answers:
+    rate = whole.metric.curve.lr
+    has_settled = rate is not None and rate[-1] < _SPENT_RATE * rate.max()
+    curve_known = (np.arange(len(KNOTS)) < outcome.knots_reached) | has_settled
+    return Answers(
+        curve=outcome.curve.astype(np.float32),
+        curve_known=curve_known,
+        ends=outcome.ends.astype(np.float32),
+        ends_known=(np.arange(ENDS) == BEST_LEVEL) | curve_known[-1],
+        tolerances=features.units_of_gain(TOLERANCES * abs(features.direction.turn(features.best))).astype(np.float32),
     )
 
 
-def draw_examples(rng: Generator, draw: Callable[[Generator], Specimen], count: int, cuts: int) -> Examples:
-    """Cut drawn curves at `cuts` random places each, with and without their plan, until there are `count`."""
-    rows: list[tuple[Singles, Floats]] = []
-    while len(rows) < count:
-        specimen = draw(rng)
-        for _ in range(cuts):
-            planned = bool(rng.random() < 0.7)
-            share = rng.uniform(0.1, 0.99) if rng.random() < (0.85 if planned else 0.6) else log_uniform(rng, 0.01, 0.3)
-            if run := cut_short(specimen, share, planned):
-                features = features_of(run)
-                rows.append((inputs_of(features).astype(np.float32), _answers(features, specimen)))
-    inputs, answers = zip(*rows[:count], strict=True)
-    return Examples(np.array(inputs), np.array(answers, np.float32))
+def outcome_in(features: Features, whole: RunCurves) -> Outcome | None:
+    """Of the complete run's metric."""
+    curve = whole.metric.measured
+    if not len(curve) or (features.planned and curve.step[-1] < whole.metric.curve.step_at(_ENDS_WITH_THE_RUN)):
+        return None
+    return outcome_of(features, features.direction.as_loss(curve))
+
+
+def cut(whole: RunCurves, share: float, planned: bool) -> RunCurves | None:
+    """The run as the stop policy would hand it to the model at this share of its steps. None if that is too early."""
+    seen = whole.until(whole.metric.curve.step_at(share))
+    if not seen.metric.has_enough:
+        return None
+    return in_regime(replace(seen, total_steps=whole.step if planned else None))
+
+
+def _examples_at_a_cut(rng: Generator, whole: RunCurves) -> Iterator[Examples]:
+    """One for each series of the run."""
+    planned = happens(rng, _PLANNED)
+    is_early = happens(rng, 0.08 if planned else 0.2)
+    seen = cut(whole, log_uniform(rng, 0.01, 0.3) if is_early else rng.uniform(0.08, 0.99), planned)
+    if seen is None:
+        return
+    every = {seen.metric.role: features_of(seen)} | evidence_of(seen)
+    described = {role: Described(features) for role, features in every.items()}
+    for metric in whole.every_metric:
+        series = described.get(metric.role)
+        if series is None or series.features.planned != planned:
+            continue
+        about = whole.about(metric)
+        if (outcome := outcome_in(series.features, about)) is None:
+            continue
+        shown = [role for role, chance in _SHOWN[metric.role].items() if role in described and happens(rng, chance)]
+        yield Examples(
+            inputs=inputs_of(series, {role: described[role] for role in shown}).astype(np.float16),
+            answers=answers_of(series.features, outcome, about),
+            is_score=metric.role == "score",
+        )
+
+
+def draw_examples(rng: Generator, draw: Callable[[Generator], RunCurves], count: int) -> Examples | None:
+    """About `count` examples from the runs that `draw` gives. None if they are all too short to be cut."""
+    rows: list[Examples] = []
+    for _ in range(2 * count):
+        whole = draw(rng)
+        for _ in range(_CUTS_PER_RUN):
+            rows += _examples_at_a_cut(rng, whole)
+        if len(rows) >= count:
+            break
+    return stacked(rows) if rows else None

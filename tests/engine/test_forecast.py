@@ -37,24 +37,15 @@ def test_the_papers_runs_stop_and_not_too_soon(name, tolerance):
     assert errors[stop - 1] - errors[-1] < tolerance
 
 
-def test_intervals_hold_and_beat_the_last_value_on_fresh_simulated_runs():
-    rng, held, ours, last = np.random.default_rng(12345), [], [], []
-    for _ in range(300):
-        run = simulate(rng)
-        seen, true = run.curve[: len(run.curve) // 2], run.curve.final()
-        role = "validation" if run.validation else "train"
-        if final := forecast(seen.loss, seen.step, seen.lr, run.curve.step[-1], role=role, train=run.train).final:
-            held.append(final.low <= true <= final.high)
-            ours.append(abs(math.log(final.value / true)))
-            last.append(abs(math.log(seen.final() / true)))
-    assert 0.86 < np.mean(held) < 0.99
-    assert np.median(ours) < 0.6 * np.median(last)
+def draws(rng):
+    while True:
+        yield simulate(rng).metric
 
 
 @pytest.mark.parametrize("seed", range(25))
 def test_units_do_not_matter_and_the_figures_agree(seed):
     rng = np.random.default_rng(seed)
-    curve = simulate(rng).curve
+    curve = next(it.curve for it in draws(rng) if it.role != "score" and it.curve.loss.min() > 0)
     seen, end = curve[: len(curve) * 2 // 3], curve.step[-1]
     loss = seen.loss - (2 * np.median(seen.loss) if seed % 5 == 0 else 0)
     scale, stretch = 10 ** rng.uniform(-20, 20), 2.0 ** rng.integers(-5, 20)

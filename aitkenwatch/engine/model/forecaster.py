@@ -1,18 +1,23 @@
 """The model as one object: it owns the fitted parameters, and remembers its replays of finished runs."""
 
 import threading
+from collections.abc import Mapping
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
-from aitkenwatch.engine.curves.direction import Direction
+from aitkenwatch.engine.curves.direction import Mode
 from aitkenwatch.engine.curves.run_curves import Metric, Role, RunCurves
 from aitkenwatch.engine.model.clean import InvariantEstimate, invariant_estimate, is_clean
-from aitkenwatch.engine.model.features import Features, features_of
-from aitkenwatch.engine.model.history import Kernel, Replay, replay_of, sharpened
-from aitkenwatch.engine.model.network import Parameters, quantiles_of, shipped
+from aitkenwatch.engine.model.estimates import Estimates
+from aitkenwatch.engine.model.features import Features, evidence_of, features_of
+from aitkenwatch.engine.model.history import Replay, compared, replay_of, sharpened
+from aitkenwatch.engine.model.inputs import Described, inputs_of
+from aitkenwatch.engine.model.network import Belief, beliefs_from
+from aitkenwatch.engine.model.outcome import outcome_of
+from aitkenwatch.engine.model.parameters import Parameters, shipped
 from aitkenwatch.engine.model.prediction import Prediction
 
 FULL_TRUST, NO_TRUST = 0.01, 0.03
@@ -29,7 +34,8 @@ class _Cut(NamedTuple):
     points: int
     planned: bool
     role: Role
-    direction: Direction
+    mode: Mode
+    ceiling: float | None
 
 
 def _trust(clean: InvariantEstimate | None, features: Features) -> float:
@@ -65,22 +71,27 @@ class Forecaster:
     def predict(self, run: RunCurves) -> Prediction:
         """The metric must have enough points."""
         features = features_of(run)
-        heights, best_ahead = quantiles_of(self.parameters.network, features)
+        belief = alone = self.belief(features, evidence_of(run))
         clean = invariant_estimate(features.smoothed.curve) if is_clean(features.smoothed) else None
         trust = _trust(clean, features)
         history_used = 0
-        if run.history and trust < 1:
-            kernel = Kernel(*self.parameters.kernel)
-            heights, history_used = sharpened(features, heights, self.replays(run, features), kernel)
+        if trust < 1 and (replays := self.replays(run, features)):
+            belief, history_used = sharpened(self.parameters.history, alone, compared(features, alone, replays))
         return Prediction(
             features=features,
-            heights=heights,
-            best_ahead=features.smoothed.loss(best_ahead),
+            estimates=Estimates(features, alone=alone, belief=belief, caution=self.parameters.caution),
             plan=run.total_steps if features.planned else None,
             clean=clean,
             trust=trust,
+            exact=run.metric.is_exact,
             history_used=history_used,
         )
+
+    def belief(self, features: Features, evidence: Mapping[Role, Features]) -> Belief:
+        """What the network makes of a series and the run's other series."""
+        inputs = inputs_of(Described(features), {role: Described(other) for role, other in evidence.items()})
+        outputs = self.parameters.network.outputs(inputs[None])
+        return beliefs_from(outputs.astype(np.float64)).row(0)
 
     def replays(self, run: RunCurves, features: Features) -> list[Replay]:
         """The run's history, each forecast from the cut at which the run now stands."""
@@ -92,9 +103,11 @@ class Forecaster:
                 points=_points_at_our_cut(finished, features),
                 planned=features.planned,
                 role=run.metric.role,
-                direction=run.metric.direction,
+                mode=run.metric.mode,
+                ceiling=run.metric.ceiling,
             )
-            if replay := self._remembered_replay(finished, cut):
+            replay = self._remembered_replay(finished, cut)
+            if replay is not None and not replay.blew_up:
                 replays.append(replay)
         return replays
 
@@ -108,13 +121,11 @@ class Forecaster:
             return known[cut]
 
     def _replay(self, finished: Curve, cut: _Cut) -> Replay | None:
-        whole = cut.direction.as_loss(finished.finite())
+        whole = Metric(finished, role=cut.role, mode=cut.mode, ceiling=cut.ceiling)
         seen = whole.until(finished.step[cut.points - 1])
-        if not MIN_POINTS <= len(seen) < len(whole):
+        if not seen.has_enough or not whole.has_enough:
             return None
-        plan = float(whole.step[-1]) if cut.planned else None
-        metric = Metric(seen, role=cut.role)
-        if not metric.has_enough:
-            return None
-        features = features_of(RunCurves(metric, total_steps=plan))
-        return replay_of(features, quantiles_of(self.parameters.network, features).band, whole)
+        plan = float(whole.measured.step[-1]) if cut.planned else None
+        features = features_of(RunCurves(seen, total_steps=plan))
+        outcome = outcome_of(features, features.direction.as_loss(whole.measured))
+        return None if outcome is None else replay_of(features, self.belief(features, {}), outcome)

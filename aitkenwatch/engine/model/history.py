@@ -1,169 +1,199 @@
-"""Finished runs sharpen a forecast: the engine's own misses on them predict its miss on this run.
+"""Finished runs sharpen a forecast.
 
-The misses are modelled as a Gaussian process over runs, so that near-copies count once and strangers not at all.
+Each is replayed at the cut where this run stands, and makes several suggestions for each end: that the network will
+miss as it did there, that this run will change as much, or that it will end at the same value. A small network
+looks at how alike the two runs are, blends the suggestions into one more component of the mixture, and weighs it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.curves.curve import Curve
-from aitkenwatch.engine.model.features import Features
-from aitkenwatch.engine.model.network import HIGH, LOW, MIDDLE
+from aitkenwatch.engine.model.features import LATER_HALF, Features
+from aitkenwatch.engine.model.inputs import LARGEST_INPUT
+from aitkenwatch.engine.model.mixture import Array, Mixture, sigmoid, softmax, width_from
+from aitkenwatch.engine.model.network import MIDDLE, Belief, Network
+from aitkenwatch.engine.model.outcome import ENDS, FINAL, Outcome, ends_so_far
 
-LEAST_VARIANCE = 0.35
-"""Tuned: the share of the band's variance that even an identical run leaves."""
-SHIFT_DOUBT = 0.15
-"""Tuned: this share of a correction is added to the band on each side."""
-OUTLIER_SPREADS = 0.25
-"""Tuned: a miss is held within this many band widths of the median, so that one blown-up run moves no forecast."""
+SUGGESTIONS = 5
+HISTORY_OUTPUTS = ENDS * (SUGGESTIONS + 3)
+"""For each end: the blend of the suggestions, a weight, a width, and a pull towards the other finished runs."""
+MOST_RUNS = 12
+"""Tuned: only this many finished runs, the most alike, have a say."""
 MIN_INFLUENCE = 0.05
-"""Tuned: a run with less weight than this has no say."""
-_LEVEL_UNIT = 0.3
-"""Tuned: a gap in level is measured against this height plus the band's width."""
-_FULL_LIKENESS = 1 / 1.5
-"""Tuned: a run this alike lends its forecast in full."""
-_SETTLED_OUTLINE = slice(2, None)
-"""The first few points of a run depend on how often it logs, and not on what it is."""
+"""Tuned: with less weight than this among them, finished runs are left out."""
+
+_SETTLED = slice(2, None)
+"""The first stretches of an outline depend on how often a run logs, and not on what it is."""
+_LATEST = slice(-5, None)
+"""Tuned: the stretches of an outline, about a sixth of the run so far, over which a gap in level is measured."""
+_BLOW_UP_CHANGE, _BLOW_UP_MISS = 0.7, 3.0
+"""Tuned: a run has blown up if its loss doubled, and ended this many units over its forecast."""
+_NO_SAY = -1e4
 
 
-class Kernel(NamedTuple):
-    """Fitted. The first six say how much a difference in each trait makes two runs unlike."""
+class Replay(NamedTuple):
+    """A finished run at one cut. It keeps no curve, and its values are in the metric's own unit."""
 
-    shape: float
-    level: float
-    length: float
-    noise: float
-    rate: float
-    spread: float
-    own_variance: float
-    """The share of a miss that no other run can predict."""
-    spread_power: float
-    """How a miss grows with the width of the band."""
-    level_pull: float
-    level_nearness: float
-    """How strongly a run is drawn to the level of one that is near it, and how near that must be."""
-    borrowing: float
-    """How far an alike run's forecast replaces this run's own."""
-    boost: float
-    """How far weights that add up to under 1 may be scaled up."""
-
-
-@dataclass(frozen=True)
-class Replay:
-    """A run at one cut: how it looked, what was forecast for it at the knots, and what came true."""
-
-    level: float
-    traits: Floats
-    """Its log length, its log noise and its learning rate."""
     outline: Floats
-    spread: float
-    """The width of the band at the horizon."""
-    forecast: Floats
-    truth: Floats
+    so_far: Floats
+    ends: Floats
+    changes: Floats
+    """From `so_far` to `ends`."""
+    end_misses: Floats
+    curve_misses: Floats
+    """What came true less what was forecast, in its own units."""
+    traits: Floats
+
+    @property
+    def blew_up(self) -> bool:
+        """A late drop comes from the schedule and repeats. A blow-up is mostly chance, even between twins."""
+        return bool(self.changes[FINAL] > _BLOW_UP_CHANGE and self.end_misses[FINAL] > _BLOW_UP_MISS)
 
 
-class Correction(NamedTuple):
-    shift: Floats
-    """Of the middle curve, at the knots."""
-    variance_left: float
-    weights: Floats
-    """Of each finished run."""
+class Comparison(NamedTuple):
+    """This run beside each finished run. The last axis but one counts the finished runs."""
+
+    inputs: Array
+    suggestions: Array
+    """For each end, in this run's units."""
+    curve_misses: Array
+    present: Array
+    """False for a row that only pads a batch."""
 
 
-def replay_of(features: Features, band: Floats, whole: Curve | None = None) -> Replay:
-    """Without the whole curve, the forecast stands in for the truth."""
-    smoothed, forecast = features.smoothed, band[MIDDLE]
-    truth = forecast if whole is None else features.true_heights(whole)
-    # Past the end of a shorter run, its last known miss stands.
-    known = np.count_nonzero(np.isfinite(truth))
-    last_miss = (truth - forecast)[known - 1]
-    rate = 0.0 if features.schedule is None else features.schedule.rate
+def _traits(features: Features, belief: Belief) -> Floats:
+    smoothed = features.smoothed
+    traits = {
+        "scale": np.log(features.scale),
+        "doubt": np.log(belief.ends.spread[FINAL] * features.scale),
+        "length": np.log(smoothed.span),
+        "points": np.log(len(smoothed.curve)),
+        "noise": np.log(smoothed.noise + 1e-4),
+        "rate": 0.0 if features.schedule is None else 3 * features.schedule.rate,
+        "expected change": belief.ends.mean[FINAL],
+    }
+    return np.array(list(traits.values()))
+
+
+def _outline_losses(features: Features) -> Floats:
+    return features.smoothed.loss(features.smoothed.level + features.outline)
+
+
+def replay_of(features: Features, belief: Belief, outcome: Outcome) -> Replay:
+    so_far, changes = ends_so_far(features), features.change_of(outcome.ends)
+    turn = features.direction.turn
     return Replay(
-        level=smoothed.level,
-        traits=np.array([np.log(smoothed.span), np.log(smoothed.noise + 1e-4), rate]),
-        outline=features.outline,
-        spread=float(band[HIGH, -1] - band[LOW, -1]) + 1e-6,
-        forecast=forecast,
-        truth=np.concatenate((truth[:known], forecast[known:] + last_miss)),
+        outline=turn(_outline_losses(features)),
+        so_far=turn(so_far),
+        ends=turn(features.loss_after(features.change_to(so_far) + changes)),
+        changes=changes,
+        end_misses=outcome.ends - belief.ends.mean,
+        curve_misses=outcome.curve - belief.band[MIDDLE],
+        traits=_traits(features, belief),
     )
 
 
-def _likeness(runs: Sequence[Replay], kernel: Kernel) -> Floats:
-    """For each pair of runs, from 1 for identical ones down to 0."""
-    spread = np.array([run.spread for run in runs])
-    level = np.array([run.level for run in runs])
-    outline = np.array([run.outline[_SETTLED_OUTLINE] for run in runs])
-    traits = np.array([run.traits for run in runs])
-    unit = (spread[:, None] + spread) / 2
-    unlike = kernel.shape * np.abs(outline[:, None] - outline).mean(axis=2) / unit
-    unlike += kernel.level * np.abs(level[:, None] - level) / (_LEVEL_UNIT + unit)
-    unlike += np.abs(traits[:, None] - traits) @ np.array([kernel.length, kernel.noise, kernel.rate])
-    unlike += kernel.spread * np.abs(np.log(spread[:, None] / spread))
-    return np.asarray(np.exp(-unlike))
+def _gaps(features: Features, outlines: Floats) -> Floats:
+    """How far each finished run's outline lies above this run's."""
+    ours = features.change_to(_outline_losses(features))
+    return np.asarray(features.change_to(features.direction.turn(outlines)) - ours)
 
 
-def _misses(ours: Replay, others: Sequence[Replay], likeness: Floats, kernel: Kernel) -> Floats:
-    """By each finished run's example, how far our forecast will miss at each knot."""
-    forecasts = np.array([run.forecast for run in others])
-    truths = np.array([run.truth for run in others])
-    spreads = np.array([[run.spread] for run in others])
-    misses = (truths - forecasts) * (ours.spread / spreads) ** kernel.spread_power
-    # Between alike runs, a gap in the change forecast is mostly the network's noise, and a small gap in level
-    # is mostly the log's.
-    level_gaps = np.array([[run.level - ours.level] for run in others])
-    nearness = np.exp(-kernel.level_nearness * np.abs(level_gaps) / ours.spread)
-    borrowed = (forecasts - ours.forecast - level_gaps) * kernel.borrowing / (1 + kernel.borrowing)
-    borrowed += level_gaps * kernel.level_pull / (1 + kernel.level_pull) * nearness
-    misses += borrowed * np.sqrt(np.minimum(likeness[:, None] / _FULL_LIKENESS, 1.0))
-    # The curve still starts from this run's own level.
-    misses[:, 0] = 0.0
-    return np.asarray(misses)
+def _log_size(values: Floats, unit: float) -> Floats:
+    return np.asarray(np.log(np.abs(values).sum(axis=-1) / values.shape[-1] / unit + 0.01) / 2)
 
 
-def _credence(rise: Floats, spread: float) -> Floats:
-    """A late drop comes from the schedule and repeats. A blow-up is mostly chance, even between identical runs."""
-    return np.asarray(1 / (1 + np.maximum(rise / spread, 0.0) ** 2))
+def _most_alike(features: Features, replays: Sequence[Replay]) -> Replay:
+    """As one replay whose arrays have a row for each."""
+    every = Replay(*map(np.array, zip(*replays, strict=True)))
+    distance = np.abs(_gaps(features, every.outline)[:, LATER_HALF]).sum(axis=1)
+    nearest = distance.argsort(kind="stable")[:MOST_RUNS]
+    return Replay(*(field[nearest] for field in every))
 
 
-def _median_miss(misses: Floats, weights: Floats, spread: float) -> Floats:
-    """The weighted median by final miss. The weight that no run has earned goes to no miss at all."""
-    earned = np.maximum(weights, 0.0)
-    votes = np.append(earned * _credence(misses[:, -1], spread), max(1 - earned.sum(), 0.0))
-    misses = np.vstack((misses, np.zeros(misses.shape[1])))
-    order = misses[:, -1].argsort()
-    middle = votes[order].cumsum().searchsorted(votes.sum() / 2)
-    return np.asarray(misses[order[middle]])
+def compared(features: Features, belief: Belief, replays: Sequence[Replay]) -> Comparison:
+    theirs = _most_alike(features, replays)
+    count, scale, turn = len(theirs.ends), features.scale, features.direction.turn
+    gaps = _gaps(features, theirs.outline)
+    level_gap = gaps[:, _LATEST].mean(axis=1, keepdims=True)
+    starts = features.change_to(ends_so_far(features))
+    to_their_ends = features.change_to(turn(theirs.ends)) - starts
+    expected = np.broadcast_to(belief.ends.mean, (count, ENDS))
+    suggestions = {
+        "as expected": expected,
+        "the same miss": expected + theirs.end_misses,
+        "the same change": features.units_of(theirs.changes),
+        "the same value": features.units_of(to_their_ends),
+        "the same gap as lately": features.units_of(to_their_ends - level_gap),
+    }
+    stacked = np.stack(list(suggestions.values()), axis=-1)
+    finals = stacked[:, FINAL]
+    unlike = np.column_stack(
+        (
+            _log_size(gaps[:, _SETTLED], scale),
+            _log_size(gaps[:, LATER_HALF], scale),
+            _log_size(gaps[:, _SETTLED] - level_gap, scale),
+            _log_size(gaps[:, LATER_HALF] - level_gap, scale),
+            _log_size(gaps[:, LATER_HALF] - level_gap, features.smoothed.noise + 1e-4),
+            _log_size(gaps[:, _SETTLED], 0.1),
+        )
+    )
+    trait_gaps = np.arcsinh(2 * (theirs.traits - _traits(features, belief)))
+    own = [
+        np.log(count) - 1,
+        np.log(features.reach),
+        np.log(belief.ends.spread[FINAL]) + 1,
+        np.log(features.smoothed.noise / scale + 0.01) / 2,
+        features.role == "train",
+        features.planned,
+    ]
+    inputs = {
+        "how unlike": unlike,
+        "how much more unlike than the nearest": unlike - unlike.min(axis=0),
+        "traits": trait_gaps,
+        "traits, either way": np.abs(trait_gaps),
+        "level gap": np.arcsinh(level_gap / scale),
+        "gaps in the ends so far": features.units_of(features.change_to(turn(theirs.so_far)) - starts),
+        "suggestions": finals[:, 1:] - finals[:, :1],
+        "dissent": np.log(np.abs(finals[:, 1:] - np.sort(finals[:, 1:], axis=0)[count // 2]) + 0.05) / 2,
+        "misses": theirs.end_misses,
+        "this run": np.broadcast_to(own, (count, len(own))),
+    }
+    return Comparison(
+        inputs=np.clip(np.hstack(list(inputs.values())), -LARGEST_INPUT, LARGEST_INPUT).astype(np.float32),
+        suggestions=np.moveaxis(stacked, 0, 1),
+        curve_misses=theirs.curve_misses,
+        present=np.ones(count, dtype=bool),
+    )
 
 
-def correction(ours: Replay, others: Sequence[Replay], kernel: Kernel) -> Correction:
-    likeness = _likeness([ours, *others], kernel)
-    to_ours, among_others = likeness[0, 1:], likeness[1:, 1:]
-    weights = np.linalg.solve(among_others + kernel.own_variance * np.eye(len(others)), to_ours).astype(np.float64)
-    variance_left = float(np.clip(1 - weights @ to_ours, 0.0, 1.0))
-    weights /= max(weights.sum(), 1 / (1 + kernel.boost))
+def with_history(network: Network, ends: Mixture, comparison: Comparison) -> Mixture:
+    """The ends, each with one more component for each finished run, at the end of its last axis."""
+    xp = comparison.inputs.__array_namespace__()
+    outputs = network.outputs(comparison.inputs.reshape(-1, comparison.inputs.shape[-1])).mean(axis=0)
+    outputs = xp.swapaxes(outputs.reshape(*comparison.inputs.shape[:-1], ENDS, -1), -2, -3)
+    logits, log_widths, pulls = (outputs[..., SUGGESTIONS + place] for place in range(3))
+    logits = xp.where(comparison.present[..., None, :], logits, _NO_SAY)
+    centres = (softmax(outputs[..., :SUGGESTIONS]) * comparison.suggestions).sum(axis=-1)
+    # Runs that differ only by luck are better averaged than chosen between.
+    consensus = (softmax(logits) * centres).sum(axis=-1, keepdims=True)
+    centres = centres + sigmoid(pulls) * (consensus - centres)
+    shares = softmax(xp.concatenate((xp.zeros_like(logits[..., :1]), logits), axis=-1))
+    return Mixture(
+        weights=xp.concatenate((shares[..., :1] * ends.weights, shares[..., 1:]), axis=-1),
+        centres=xp.concatenate((ends.centres, centres), axis=-1),
+        widths=xp.concatenate((ends.widths, width_from(log_widths + xp.log(ends.spread)[..., None])), axis=-1),
+    )
 
-    misses = _misses(ours, others, to_ours, kernel)
-    usual = _median_miss(misses, weights, ours.spread)
-    quirks = misses - usual
-    room = OUTLIER_SPREADS * ours.spread
-    tamed = usual + np.clip(quirks, -room, room) * _credence(quirks, ours.spread)
-    return Correction(shift=weights @ tamed, variance_left=variance_left, weights=weights)
 
-
-def sharpened(features: Features, band: Floats, others: Sequence[Replay], kernel: Kernel) -> tuple[Floats, int]:
-    """The corrected band, and how many finished runs had a say."""
-    if not others:
-        return band, 0
-    shift, variance_left, weights = correction(replay_of(features, band), others, kernel)
+def sharpened(network: Network, belief: Belief, comparison: Comparison) -> tuple[Belief, int]:
+    """The belief in the light of the finished runs, and how many of them had a say."""
+    ends = with_history(network, belief.ends, comparison)
+    weights = ends.weights[FINAL, -len(comparison.present) :]
     if weights.sum() < MIN_INFLUENCE:
-        return band, 0
-    narrowing = np.sqrt(LEAST_VARIANCE + (1 - LEAST_VARIANCE) * variance_left)
-    margins = (band - band[MIDDLE]) * narrowing
-    margins[LOW] -= SHIFT_DOUBT * np.abs(shift)
-    margins[HIGH] += SHIFT_DOUBT * np.abs(shift)
-    heard = int(np.count_nonzero(weights >= MIN_INFLUENCE * weights.max()))
-    return band[MIDDLE] + shift + margins, heard
+        return belief, 0
+    band = belief.band + weights @ comparison.curve_misses
+    return Belief(band, ends), int(np.count_nonzero(weights >= MIN_INFLUENCE * weights.max()))

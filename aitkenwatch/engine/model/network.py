@@ -1,91 +1,56 @@
-"""The small network that turns the family's fits into calibrated quantiles."""
+"""The small networks that turn inputs into distributions. Forecasting runs them on numpy, and fitting on jax."""
 
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from aitkenwatch.engine.model.features import KNOTS
+from aitkenwatch.engine.model.mixture import Array, Mixture, softmax, width_from
+from aitkenwatch.engine.model.outcome import ENDS
 
-from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.model.features import KNOTS, Features
-from aitkenwatch.engine.model.inputs import inputs_of
-
-Singles = NDArray[np.float32]
-
-PARAMETERS = Path(__file__).with_name("parameters.npz")
 BAND_QUANTILES = (0.05, 0.5, 0.95)
 LOW, MIDDLE, HIGH = range(3)
 """The rows of a band."""
-BEST_QUANTILES = (0.025, 0.055, 0.085, 0.14, 0.5)
-"""For the best level still to come, measured from the best so far."""
+COMPONENTS = 4
+"""Tuned: for each end, in each member."""
 BAND_OUTPUTS = len(BAND_QUANTILES) * len(KNOTS)
-WIDENING = 1.32
-"""Tuned: on repositories that were not used for fitting, the band needs this to cover 90%."""
-_LARGEST_OUTPUT = 9
-"""Outputs pass through sinh, which makes this some 4,000 times the scale."""
+OUTPUTS = BAND_OUTPUTS + len(Mixture._fields) * ENDS * COMPONENTS
 
 
 class Network(NamedTuple):
-    """A perceptron with ReLU layers and a linear skip from inputs to outputs."""
+    """Perceptrons with residual layers and a linear skip. The first axis of each array counts the members."""
 
-    weights: list[Singles]
-    biases: list[Singles]
-    skip: Singles
+    weights: list[Array]
+    biases: list[Array]
+    skip: Array
 
-    def outputs(self, inputs: Singles) -> Singles:
-        """Written with operators alone, so that the arrays of the library that fits it can pass through too."""
+    def outputs(self, inputs: Array) -> Array:
+        """From rows of inputs, each member's rows of outputs."""
+        xp = inputs.__array_namespace__()
         hidden = inputs
-        for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            hidden = hidden @ weight + bias
-            hidden = hidden * (hidden > 0)
-        outputs: Singles = hidden @ self.weights[-1] + self.biases[-1] + inputs @ self.skip
-        return outputs
+        for depth, (weight, bias) in enumerate(zip(self.weights[:-1], self.biases[:-1], strict=True)):
+            summed = hidden @ weight + bias
+            # A smooth ramp that needs no exponential.
+            active = summed * (0.5 + 0.5 * summed / xp.sqrt(1 + summed * summed))
+            hidden = hidden + active if depth else active
+        return hidden @ self.weights[-1] + self.biases[-1] + inputs @ self.skip
 
 
-class Quantiles(NamedTuple):
-    band: Floats
-    """Low, middle and high heights at the knots."""
-    best_ahead: Floats
-    """BEST_QUANTILES of the best height still to come."""
+class Belief(NamedTuple):
+    """What may happen to a series, in its units."""
+
+    band: Array
+    """Low, middle and high at the knots."""
+    ends: Mixture
+    """One for each of the ends."""
+
+    def row(self, row: int) -> "Belief":
+        return Belief(self.band[row], Mixture(*(field[row] for field in self.ends)))
 
 
-@dataclass(frozen=True)
-class Parameters:
-    """All that is fitted. `python -m calibration` rebuilds it."""
-
-    network: Network
-    kernel: Floats
-    """The weights with which `history` compares runs."""
-
-    def save(self, path: Path) -> None:
-        arrays = (*self.network.weights, *self.network.biases, self.network.skip)
-        np.savez(path, self.kernel, *(np.asarray(array, np.float16) for array in arrays))
-
-    @staticmethod
-    def load(path: Path) -> "Parameters":
-        with np.load(path) as stored:
-            kernel, *halves = (stored[name] for name in stored.files)
-        *layers, skip = (array.astype(np.float32) for array in halves)
-        depth = len(layers) // 2
-        return Parameters(Network(weights=layers[:depth], biases=layers[depth:], skip=skip), kernel)
-
-
-@cache
-def shipped() -> Parameters:
-    return Parameters.load(PARAMETERS)
-
-
-def quantiles_of(network: Network, features: Features) -> Quantiles:
-    outputs = network.outputs(inputs_of(features).astype(np.float32))
-    changes = features.scale * np.sinh(np.clip(outputs, -_LARGEST_OUTPUT, _LARGEST_OUTPUT).astype(np.float64))
-    band = np.sort(changes[:BAND_OUTPUTS].reshape(len(BAND_QUANTILES), -1), axis=0)
-    band = band[MIDDLE] + WIDENING * (band - band[MIDDLE])
-    # The curve starts from the smoothed level, whatever the network makes of the present.
-    band[:, 0] -= band[MIDDLE, 0]
-    smoothed = features.smoothed
-    return Quantiles(
-        band=smoothed.level + band,
-        best_ahead=smoothed.height(features.best) + np.sort(changes[BAND_OUTPUTS:]),
-    )
+def beliefs_from(outputs: Array) -> Belief:
+    """The members' bands are averaged, and their mixtures pooled. There is a belief for each row."""
+    xp = outputs.__array_namespace__()
+    members, rows, _ = outputs.shape
+    band = outputs[..., :BAND_OUTPUTS].sum(axis=0).reshape(rows, len(BAND_QUANTILES), len(KNOTS)) / members
+    logits, centres, log_widths = xp.moveaxis(outputs[..., BAND_OUTPUTS:].reshape(members, rows, 3, ENDS, -1), 2, 0)
+    fields = (softmax(logits) / members, centres, width_from(log_widths))
+    return Belief(band, Mixture(*(xp.moveaxis(field, 0, 2).reshape(rows, ENDS, -1) for field in fields)))

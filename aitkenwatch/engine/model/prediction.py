@@ -9,8 +9,9 @@ import numpy as np
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine.curves.smoothing import Smoothed
 from aitkenwatch.engine.model.clean import InvariantEstimate
+from aitkenwatch.engine.model.estimates import Estimates
 from aitkenwatch.engine.model.features import KNOTS, Features
-from aitkenwatch.engine.model.network import BEST_QUANTILES, MIDDLE
+from aitkenwatch.engine.model.network import BAND_QUANTILES, MIDDLE
 
 FAR_INDEX = 0.7
 """Tuned: past the last knot the curve goes on as a power law with this index."""
@@ -39,16 +40,16 @@ class Prediction:
     """All values are losses: lower is better."""
 
     features: Features
-    heights: Floats
-    """The network's low, middle and high heights at the knots."""
-    best_ahead: Floats
-    """Quantiles of the best level between now and the horizon."""
+    estimates: Estimates
+    """The learned model's."""
     plan: float | None
     """The last step, if it lies ahead."""
     clean: InvariantEstimate | None
     """The paper's estimate, if the log is smooth enough to try it on."""
     trust: float
     """The weight of the paper's estimator against the network: 1 on a clean sequence."""
+    exact: bool
+    """Whether the log has no noise."""
     history_used: int
 
     @property
@@ -74,11 +75,10 @@ class Prediction:
 
     @cached_property
     def current(self) -> float:
-        """The smoothed level now. A clean log needs no smoothing, unless it is so long that it was averaged."""
-        curve = self.smoothed.curve
-        if self.clean is not None and len(curve) == len(self.smoothed.raw):
-            return float(curve.loss[-1])
-        return float(self._until_horizon[MIDDLE, 0])
+        """The smoothed level now. Smoothing would only make an exact log lag."""
+        if self.exact:
+            return float(self.smoothed.curve.loss[-1])
+        return float(self.smoothed.loss(self.smoothed.level))
 
     @cached_property
     def start(self) -> float:
@@ -101,22 +101,32 @@ class Prediction:
         """The lowest point that the middle curve has still to reach."""
         return float(self._until_horizon[MIDDLE, 1:].min())
 
-    @property
+    @cached_property
     def final_best(self) -> Floats:
         """Low, middle and high for the lowest loss that will have been logged by the horizon."""
-        return np.asarray(np.minimum(self.ending, self.smoothed.curve.loss.min()))
+        # The last value is one of those logged, so the best can be no worse than it.
+        bounds = np.minimum(self.ending, self.features.best_logged)
+        if self.trust == 1:
+            return bounds
+        return self.trust * bounds + (1 - self.trust) * np.minimum(self.estimates.final_best, bounds)
 
     def risk(self, gain: float) -> float:
-        """The chance that the best level still to come beats the best so far by more than `gain`."""
-        level = self.best - gain
-        if self.likely_best < level:
-            return max(0.5, float(np.interp(level, self.best_ahead, BEST_QUANTILES, right=1.0)))
-        return float(np.interp(level, self.best_ahead, BEST_QUANTILES, left=BEST_QUANTILES[0] / 2, right=1.0))
+        """The chance that the best level still to come beats the best so far by more than `gain`.
+
+        A negative gain asks for the chance of coming back to within that much of the best. With no plan, the run may
+        go on for any time.
+        """
+        learned = self.estimates.risk(gain)
+        if not self.trust:
+            return learned
+        # The paper's estimate has a band and no distribution, so the chance runs evenly across that band.
+        exact = float(np.interp(self.best - gain, self.ending, BAND_QUANTILES, left=0.0, right=1.0))
+        return self.trust * exact + (1 - self.trust) * learned
 
     def _far_slope(self, length: float) -> float:
         """Near the plan the knots are too close together to give a slope, so the recent past lends one."""
-        middle = self.heights[MIDDLE]
-        recent_past = self.smoothed.level + self.features.outline[_RECENT_PAST]
+        middle = self.estimates.changes[MIDDLE]
+        recent_past = self.features.outline[_RECENT_PAST]
         since_recent_past = (middle[-1] - recent_past) / (length + _RECENT_PAST_DISTANCE)
         over_last_knots = (middle[-1] - middle[-3]) / ((KNOTS[-1] - KNOTS[-3]) * length)
         return float(min(since_recent_past, over_last_knots, key=abs))
@@ -125,13 +135,13 @@ class Prediction:
         smoothed = self.smoothed
         length = math.log(self.features.reach)
         distance = np.log(np.maximum((steps - smoothed.origin) / smoothed.span, 1.0))
-        heights = np.array([np.interp(distance, length * KNOTS, row) for row in self.heights])
+        changes = np.array([np.interp(distance, length * KNOTS, row) for row in self.estimates.changes])
         if distance.max(initial=0.0) > length:
             beyond = -np.expm1(-FAR_INDEX * np.maximum(distance - length, 0.0)) / FAR_INDEX
             slope = self._far_slope(length)
             doubt = _FAR_SLOPE_DOUBT * abs(slope) + (1 - _FAR_SLOPE_DOUBT) * self.features.scale
-            heights += (slope + doubt * _SIDES) * beyond
-        return smoothed.loss(heights)
+            changes += (slope + doubt * _SIDES) * beyond
+        return self.features.loss_after(changes)
 
     def _invariant(self, clean: InvariantEstimate, steps: Floats) -> Floats:
         smoothed, diagnosis = self.smoothed, clean.diagnosis

@@ -22,6 +22,8 @@ class Facts:
     schedule: str | None = None
     """The shape of the learning rate."""
     finished: bool = False
+    crash: str | None = None
+    """If its output ends in an error or a scheduler's kill: the cause, as a short quotation with no secret in it."""
     warm_up_steps: float | None = None
     warm_up_epochs: float | None = None
     selected_by: str | None = None

@@ -47,6 +47,11 @@ def is_setting(name: str) -> bool:
     return is_other and _has(name, vocabulary.SETTINGS) and not _has(name, vocabulary.NOT_SETTINGS)
 
 
+def is_agent_statistic(name: str) -> bool:
+    """Whether only reinforcement learning logs it."""
+    return _has(name, vocabulary.AGENT_STATISTICS)
+
+
 def is_bookkeeping(name: str) -> bool:
     """Whether it counts, times or summarises, and so neither measures quality nor explains a change."""
     rest = without_role(name)

@@ -156,12 +156,16 @@ def _facts(attempts: list[Attempt]) -> Facts:
     """Only a stream's last file can say that the run is over: any before it has been resumed."""
     facts = NO_FACTS
     finished = False
+    crash = None
     for attempt in attempts:
         for run_log in attempt.logs:
             facts = facts.overlaid(run_log.log.facts)
         last = attempt.logs[-1].log
         finished = finished or last.facts.finished or frameworks.has_finished(last)
-    return facts if facts.finished == finished else replace(facts, finished=finished)
+        crash = crash or last.facts.crash
+    if (facts.finished, facts.crash) == (finished, crash):
+        return facts
+    return replace(facts, finished=finished, crash=crash)
 
 
 def _without_old_validation(by_name: dict[str, _Made], attempts: list[Attempt]) -> dict[str, _Made]:

@@ -273,3 +273,28 @@ def test_a_pattern(log, pattern, expected):
 def test_a_file_with_no_known_line_suggests_a_pattern(tmp_path):
     assert "--pattern" in why_not(tmp_path / "a.log", thrice("@{s} J={x}"))
     assert "matches --pattern" in why_not(tmp_path / "a.log", thrice("@{s} J={x}"), pattern=r"K=(\S+)")
+
+
+OTHER_MEASURES = {
+    "epoch {n} loss {x} val_chamfer: {v}": "val_chamfer",
+    "epoch: {n} - train loss: {x} - valid loss: 1.2, valid ErrorRate: {v:.2e}": "valid ErrorRate",
+    "epoch: {n} - train loss: {x} - valid loss: 1.2, valid PER: {v}": "valid PER",
+    "epoch: {n} - train loss: {x} - valid si-snr: {v}": "valid si-snr",
+    "epoch {n} loss {x} Validation: loss 1.2, chamfer {v}, time 3.1": "val chamfer",
+    "{{'eval_loss': {x}, 'eval_sari': {v}, 'eval_runtime': 3.2, 'epoch': {n}}}": "eval_sari",
+    "epoch {n} loss {x} kl_weight {v}": "kl_weight",
+    "epoch {n} loss {x} seq_len={v}": "seq_len",
+    "epoch {n} loss {x} epsilon: {v}": "epsilon",
+}
+
+
+@pytest.mark.parametrize(("template", "name"), OTHER_MEASURES.items())
+def test_validation_measures_and_settings_are_kept_under_any_name(log, template, name):
+    found = points(log(thrice(template)))
+    assert found[name] == VALIDATION
+    assert not any("time" in other for other in found)
+
+
+@pytest.mark.parametrize("duration", ["1.2s", "35.5ms", "1.2 s", "0:12", "1.5 min", "2.5h", "3m 12s"])
+def test_a_duration_is_no_loss(log, duration):
+    assert points(log(thrice(f"epoch {{n}} loss {{x}} train: {duration}, val: {duration}"))) == {"loss": LOSSES}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from aitkenwatch.logs.formats.columns import FALLBACK_STEP
+from aitkenwatch.logs.model.measures import is_agent_statistic, is_bookkeeping, is_setting
 from aitkenwatch.logs.model.names import Axis, Kind, axis_of, is_curve, meaning_of, role_of, without_role, words
 
 _NUMBER = r"[-+]?(?:\d{1,3}(?:,\d{3})+(?![\d.])|\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|[-+]?(?i:nan|inf)\b"
@@ -49,6 +50,7 @@ _TIME_REACH = len(" 10:00:00 ")
 _EPOCH_SETTINGS = ("max", "num", "start", "total")
 _MOST_WORDS_BEFORE_EPOCH = 11
 """Tuned: a logger's prefix has up to this many words. More are a sentence that mentions an epoch."""
+_TIME_UNIT = re.compile(r" ?(?:[mnuµ]?s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?)\b(?! ?[:=/])|m\b|:\d\d")
 _LETTER = re.compile("[A-Za-z]")
 
 Span = tuple[int, int]
@@ -112,6 +114,7 @@ class _Reading:
         self.line = line
         self.counts: dict[str, _Count] = {}
         self.metrics: dict[str, Field] = {}
+        self.others: dict[str, Field] = {}
         self.stamp: Field | None = None
         self._is_announcement = False
         """Whether the line has turned out to be about a checkpoint or a best value."""
@@ -147,8 +150,25 @@ class _Reading:
             self._in_validation = role_of(roles[-1]) == "validation"
         if axis := self._axis(before, label, token):
             self._take_count(axis, token)
-        elif name and not announcements and not self._is_announcement:
+        elif announcements or self._is_announcement or _TIME_UNIT.match(self.line, token.end()):
+            return
+        elif name:
             self._take_metric(name, token)
+        elif label:
+            self._take_other(label, token)
+
+    def _take_other(self, label: list[str], token: re.Match[str]) -> None:
+        name = label[-1]
+        if not without_role(name):
+            return
+        if is_setting(name) or is_agent_statistic(name):
+            self.others.setdefault(name, Field(name, *token.span("number")))
+        elif not is_bookkeeping(name) and role_of(name) != "train":
+            if role_of(name) is None:
+                if not self._in_validation:
+                    return
+                name = f"{label[-2] if len(label) > 1 and role_of(label[-2]) else 'val'} {name}"
+            self.others.setdefault(name, Field(name, *token.span("number")))
 
     def _is_no_measure(self, name: str) -> bool:
         """Whether a whole number under this name is a count or a code, as in `train: 500` and `CUDA error: 2`."""
@@ -233,6 +253,8 @@ def fields_in(line: str) -> list[Field]:
     if not shows_progress or _is_settings(line):
         return []
     fields = [*reading.count_fields(), *reading.metrics.values()]
+    if any(map(is_curve, reading.metrics)):
+        fields += reading.others.values()
     if reading.stamp:
         fields.append(reading.stamp)
     return sorted(fields, key=lambda field: field.start)

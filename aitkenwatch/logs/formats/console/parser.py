@@ -10,6 +10,7 @@ from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.config.printed import printed_settings
 from aitkenwatch.logs.formats.cells import unlocalised
 from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of, plan_in
+from aitkenwatch.logs.formats.console.ending import Ending
 from aitkenwatch.logs.formats.console.templates import LONGEST_LINE, AlikeLines, rows_by_shape
 from aitkenwatch.logs.formats.lines import LineParser
 from aitkenwatch.logs.formats.rows import Rows
@@ -18,7 +19,7 @@ from aitkenwatch.logs.model.limits import MAX_STEP
 from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.names import counts, is_curve, role_of
 from aitkenwatch.logs.model.options import ReadOptions
-from aitkenwatch.logs.model.points import Floats
+from aitkenwatch.logs.model.points import Floats, Indices
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 
 _DECORATION = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]|[\u2580-\u259f]++ *+")
@@ -94,6 +95,10 @@ def _first_progress_row(columns: Columns, row_count: int) -> int | None:
     return min((int(rows[0]) for rows in counted if len(rows)), default=None)
 
 
+def _rows_with_values(columns: Columns) -> Indices:
+    return np.concatenate([np.empty(0, dtype=np.intp), *(column.rows for column in columns.values())])
+
+
 def _stays_on_bar(name: str) -> bool:
     """Whether a value is worked out once an epoch, and shown again at each redraw."""
     return role_of(name) == "validation" or (is_curve(name) and frameworks.is_epoch_mean(name))
@@ -110,6 +115,7 @@ class Console(LineParser):
     def __init__(self, path: str, options: ReadOptions) -> None:
         super().__init__(path, options)
         self._habits = frameworks.ConsoleHabits()
+        self._ending = Ending()
         self._step = np.nan
         self._epoch = np.nan
         self._last_on_bar: dict[str, float] = {}
@@ -132,13 +138,18 @@ class Console(LineParser):
         if pattern is None:
             text = self._habits.plain(text)
         lines = text.split("\n")[:-1]
+        if self._ending.take_errors(lines, text):
+            text = "\n".join(lines)
         columns = _read_by_pattern(lines, pattern) if pattern else self._read_lines(lines, text)
+        self._ending.settle(lines, _rows_with_values(columns))
+        if pattern is None:
+            columns |= self._axes_of_every_line(columns, len(lines))
         if not self._is_training:
             self._read_preamble(lines, columns)
         self._take_totals(columns)
         add_columns(log, columns, first_row=self.rows_read, row_count=len(lines), step_name=self.options.step)
         self.rows_read += len(lines)
-        log.facts = replace(self._preamble_facts, **self._progress_facts)
+        log.facts = replace(self._preamble_facts, **self._progress_facts, crash=self._ending.crash)
         if self._is_training and pattern is None:
             _drop_settings(log)
 
@@ -153,8 +164,7 @@ class Console(LineParser):
         batch = printed.as_rows()
         for name, column in on_bars.as_rows().columns().items():
             batch.put(name, self._changes_on_bar(name, column) if _stays_on_bar(name) else column)
-        columns = batch.columns()
-        return columns | self._axes_of_every_line(columns, len(lines))
+        return batch.columns()
 
     def _changes_on_bar(self, name: str, column: Column) -> Column:
         before = np.concatenate(([self._last_on_bar.get(name, -np.inf)], column.values[:-1]))

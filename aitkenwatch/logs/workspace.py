@@ -8,20 +8,26 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
+from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.files.follower import Follower, Updates
 from aitkenwatch.logs.files.log_file import LogFile
-from aitkenwatch.logs.formats import Holds
+from aitkenwatch.logs.formats import TEXT, Holds
 from aitkenwatch.logs.formats.reader import BATCH_BYTES
+from aitkenwatch.logs.model.names import is_curve
 from aitkenwatch.logs.model.options import ReadOptions
-from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind, reading_failed, short_list
+from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind, reading_failed, short_list, summed_up
 from aitkenwatch.logs.model.run import Run
+from aitkenwatch.logs.model.sources import Source
 from aitkenwatch.logs.runs.builder import RunBuilder
 from aitkenwatch.logs.runs.checkpoints import SavedCheckpoints
+from aitkenwatch.logs.runs.comparisons import Comparisons
 from aitkenwatch.logs.runs.configs import config_paths
 from aitkenwatch.logs.runs.grouping import RunFiles, group_files, grouping_inputs
+from aitkenwatch.logs.runs.identity import keyed, titled
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +55,9 @@ def _keep_scratch_memory() -> None:
 
 def _why_no_run(file: LogFile) -> Problem:
     names = sorted({name for name, _ in file.reader.log.series})
-    if names:
+    if file.format is not TEXT and any(map(is_curve, names)):
+        return Problem(ProblemKind.NO_STEPS)
+    if names and not any(map(is_curve, names)):
         return Problem.of(ProblemKind.NO_LOSS_IN_SERIES, names=short_list(names, more=""))
     return file.reader.why_empty() or Problem(ProblemKind.NO_VALUES)
 
@@ -63,7 +71,7 @@ class Workspace:
     def __init__(self, paths: Iterable[PathLike], options: ReadOptions, once: bool = False) -> None:
         _keep_scratch_memory()
         self.runs: dict[str, Run] = {}
-        """By key, which is the run's absolute path. A run that changes is replaced, never altered."""
+        """By key, which is the absolute path that the run first went by. A run is replaced, never altered."""
         self._options = options
         self._as_typed = {os.path.abspath(path): os.path.normpath(path) for path in paths}
         self._follower = Follower(self.roots, options, once)
@@ -71,6 +79,13 @@ class Workspace:
         self._builders: dict[str, RunBuilder] = {}
         self._keys_of_file: dict[str, list[str]] = {}
         self._grouping_inputs: dict[str, object] = {}
+        self._has_searched = False
+        """Until everything has been read once, having no run is no reason to list what was passed over."""
+        self._comparisons = Comparisons()
+        self._resumed: set[str] = set()
+        """The files of launches that a later one took up. If one grows, the later was a branch."""
+        self._titles: dict[str, tuple[str, str]] = {}
+        """By key, for the runs that a tracker has named: the name of the folder, and that title."""
         self._stale: set[str] = set()
         """The keys of the runs to build again."""
         self._ungrouped: dict[str, Problem] = {}
@@ -101,17 +116,23 @@ class Workspace:
             return []
         return [run_log.file.path for run_log in self._builders[key].files.logs]
 
+    def sources_of(self, key: str) -> list[Source]:
+        """A run's logs and configs, with their paths as they would be typed."""
+        return [source._replace(path=self.shown(source.path)) for source in self._builders[key].sources()]
+
     def is_catching_up(self, key: str) -> bool:
         """Whether a run has bytes still to be read, so that its curve is not yet the whole of it."""
         due = self._follower.due
         return bool(due) and any(path in due for path in self.files_of(key))
 
+    def _root_of(self, path: str) -> str:
+        """The given path that a path is at or under, or else the path itself."""
+        return next((root for root in self._as_typed if path == root or path.startswith(os.path.join(root, ""))), path)
+
     def shown(self, path: str) -> str:
         """A path as it would be typed."""
-        for root, typed in self._as_typed.items():
-            if path == root or path.startswith(os.path.join(root, "")):
-                return os.path.normpath(f"{typed}/{path[len(root) :]}")
-        return path
+        root = self._root_of(path)
+        return os.path.normpath(f"{self._as_typed.get(root, root)}/{path[len(root) :]}")
 
     def problems(self) -> list[Problem]:
         """What cannot be read and, where there is no run at all, what was passed over."""
@@ -121,9 +142,12 @@ class Workspace:
                 continue
             if file.reader.damage and file.format.holds is not Holds.RUN:
                 found[path] = Problem(ProblemKind.WHOLLY_DAMAGED)
-            elif file.is_root or not self.runs:
+            elif file.is_root or (self._has_searched and not self.runs):
                 found[path] = _why_no_run(file)
-        return [found[path].at(self.shown(path)) for path in sorted(found)]
+        by_root = defaultdict(list)
+        for path in sorted(found):
+            by_root[self._root_of(path)].append(found[path].at(self.shown(path)))
+        return [problem for root, listed in by_root.items() for problem in summed_up(listed, self.shown(root))]
 
     def check(self, hints: set[str] | None = None) -> None:
         """Look at the given files and folders, or at all of them."""
@@ -136,32 +160,40 @@ class Workspace:
     def advance(self, seconds: float = math.inf) -> set[str]:
         """Work for about this long, and return the keys of the runs that changed, came or went."""
         updates = self._follower.advance(seconds)
+        self._has_searched |= not (self._follower.is_finding or self._follower.due)
         for path in updates.changed:
-            self._stale.update(self._keys_of_file.get(path, ()))
+            self._stale.update(key for key in self._keys_of_file.get(path, ()) if not self._builders[key].is_current)
         gone = self._regroup(updates.config_folders) if self._affects_grouping(updates) else set()
         self._stale |= self._checkpoints.note_changes(updates.checkpoint_folders)
         for key in gone:
             self.runs.pop(key, None)
             self._unbuilt.pop(key, None)
+            self._titles.pop(key, None)
         changed = self._stale & self._builders.keys()
         self._stale = set()
         for key in changed:
             self._build(key)
-        return changed | gone
+        return changed | gone | (self._apply_titles() if changed or gone else set())
 
     def _affects_grouping(self, updates: Updates) -> bool:
-        affects = bool(updates.removed or updates.config_folders)
+        affects = bool(updates.removed or updates.config_folders or updates.changed & self._resumed)
         for path in updates.removed:
             self._grouping_inputs.pop(path, None)
         for path in updates.changed & self._follower.files.keys():
             inputs = grouping_inputs(self._follower.files[path])
             affects |= inputs != self._grouping_inputs.get(path)
             self._grouping_inputs[path] = inputs
-        return affects
+        try:
+            return affects or self._comparisons.are_overturned_by(updates.changed)
+        except Exception:
+            # Grouping meets the same fault, and lays it on a file.
+            return True
 
     def _regroup(self, config_folders: set[str]) -> set[str]:
         """Sort the files into runs again, and return the keys of the runs that are gone."""
-        grouped, self._ungrouped = group_files(self._follower.files.values(), self._options.metric)
+        runs, self._ungrouped = group_files(self._follower.files.values(), self._options.metric, self._comparisons)
+        grouped = keyed(runs, before={key: builder.files for key, builder in self._builders.items()})
+        self._resumed = set()
         builders = {}
         keys_of_file = defaultdict(list)
         for key, files in grouped.items():
@@ -173,24 +205,29 @@ class Workspace:
             builders[key] = builder
             for run_log in files.logs:
                 keys_of_file[run_log.file.path].append(key)
+            for file in files.error_files:
+                keys_of_file[file.path].append(key)
+            for run_logs in files.by_format:
+                self._resumed.update(it.file.path for it in run_logs if it.launch < run_logs[-1].launch)
         self._stale |= self._checkpoints.assign(grouped)
         gone = self._builders.keys() - builders.keys()
         self._builders = builders
         self._keys_of_file = dict(keys_of_file)
         return gone
 
-    def _name(self, key: str, files: RunFiles) -> str:
-        root = files.first.root
-        if len(self._as_typed) > 1 and len(key) >= len(root):
-            return self.shown(key)
-        return key[len(root) :].lstrip("/") or os.path.basename(key)
+    def _name(self, files: RunFiles) -> str:
+        root, location = files.first.root, files.location
+        if len(self._as_typed) > 1 and len(location) >= len(root):
+            return self.shown(location)
+        return location[len(root) :].lstrip("/") or os.path.basename(location)
 
     def _build(self, key: str) -> None:
         builder = self._builders[key]
+        self._titles.pop(key, None)
         try:
-            self.runs[key] = builder.build(
-                name=self._name(key, builder.files),
-                path=self.shown(key),
+            run = builder.build(
+                name=self._name(builder.files),
+                path=self.shown(builder.files.location),
                 checkpoints=self._checkpoints.of(key, self.shown),
             )
         except Exception as error:
@@ -198,8 +235,21 @@ class Workspace:
             # The run as it last stood would look like a job that has stalled.
             self.runs.pop(key, None)
             self._unbuilt[key] = reading_failed(error)
-        else:
-            self._unbuilt.pop(key, None)
+            return
+        self._unbuilt.pop(key, None)
+        self.runs[key] = run
+        if config := run.facts.config:
+            if frameworks.is_deleted(config):
+                del self.runs[key]
+            elif title := frameworks.run_name(config):
+                self._titles[key] = run.name, title
+
+    def _apply_titles(self) -> set[str]:
+        """Return the keys of the runs that this renames."""
+        renamed = {key: name for key, name in titled(self._titles).items() if name != self.runs[key].name}
+        for key, name in renamed.items():
+            self.runs[key] = replace(self.runs[key], name=name)
+        return set(renamed)
 
 
 def load(

@@ -32,7 +32,7 @@ def _ran_to_its_end(run: RunCurves, ends: list[float], plan: float | None) -> bo
 
 
 def _family_of(watched: WatchedRun) -> _Family:
-    return _Family(os.path.dirname(watched.key), watched.series.name if watched.series else "")
+    return _Family(os.path.dirname(watched.run.location), watched.series.name if watched.series else "")
 
 
 def _nearest(names: list[str], name: str, count: int) -> list[str]:

@@ -49,7 +49,7 @@ FAULTS = {
     "grouping it with others": (
         grouping,
         "duplicates_in",
-        lambda found: len(found) > 1 and any(it.folder.endswith("/bad") for it in found),
+        lambda found, _: len(found) > 1 and any(it.folder.endswith("/bad") for it in found),
         "bad/log.csv",
     ),
     "building": (builder, "contents_of", lambda logs, _: "/bad/" in logs[0].file.path, "bad"),

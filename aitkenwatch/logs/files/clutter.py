@@ -2,6 +2,9 @@
 
 import os
 import re
+import string
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 
@@ -11,9 +14,13 @@ from aitkenwatch.logs.frameworks.checkpoint_names import FOLDER_NAMES, may_be_ch
 from aitkenwatch.logs.frameworks.framework import Listing
 
 CROWD = 200
-"""Tuned: in a folder with more text files than this, only those named like logs are read."""
+"""Tuned: more files of one sort than this may be a data set."""
 BARREN_SIBLINGS = 12
-"""Tuned: after this many folders of nothing but media, and none with logs, the rest beside them are a data set."""
+"""Tuned: after this many folders of nothing but media, and none with logs, the rest beside them are searched last."""
+MOST_MEDIA = 500_000
+"""Tuned: listing this many files takes about a second. Past it, the rest of a data set's folders are passed over."""
+FOLDER_COST = 200
+"""Tuned: the files that one folder counts for, since each is looked at in every poll."""
 _MEDIA_SAMPLE = 20
 """Tuned: a folder holds nothing but media if it has more entries than this, and this many are all media."""
 
@@ -26,6 +33,9 @@ _ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))
 _LOG_WORDS = re.compile(r"(?i)log|train|result|loss|progress|metric|hist|out|err|summary|curve")
 _RUN_WORDS = re.compile(r"(?i)log|run|exp|version|tensorboard|wandb|^tb|checkpoint|output|result")
 _MEDIA = re.compile(r"(?i).*\.(jpe?g|png|bmp|webp|tiff?|wav|flac|mp[34]|np[yz]|xml|txt|json)")
+_PICTURES_AND_SOUNDS = (".jpg", ".jpeg", ".JPEG", ".png", ".wav", ".flac")
+"""The commonest in data sets, which are passed over before any slower test."""
+_NO_DIGITS = str.maketrans("", "", string.digits)
 
 
 @dataclass(slots=True)
@@ -51,6 +61,11 @@ def is_config(name: str) -> bool:
 
 def is_named_like_a_run(name: str) -> bool:
     return _RUN_WORDS.search(name) is not None
+
+
+def family_of(name: str) -> str:
+    """What the names of numbered files have in common."""
+    return name.translate(_NO_DIGITS)
 
 
 def is_all_media(listed: list[os.DirEntry[str]]) -> bool:
@@ -104,20 +119,30 @@ def _thin_out(entries: Entries, folder_name: str) -> None:
         return
     text_files = [name for name in entries.logs if name.endswith(".txt")]
     if len(text_files) > CROWD:
-        for name in text_files:
-            if not _LOG_WORDS.search(name):
+        unlike_logs = [name for name in text_files if not _LOG_WORDS.search(name)]
+        sizes = Counter(map(family_of, unlike_logs))
+        # A few names that stand out from the crowd may still be runs.
+        for name in unlike_logs:
+            if len(sizes) > CROWD or sizes[family_of(name)] > CROWD:
                 del entries.logs[name]
 
 
-def sort_entries(listed: list[os.DirEntry[str]], *, folder: str, root: str, exclude: tuple[str, ...]) -> Entries:
+def sort_entries(
+    listed: list[os.DirEntry[str]], *, folder: str, root: str, exclude: tuple[str, ...], known: Mapping[str, Format]
+) -> Entries:
+    """`known` is the logs that the folder had when it was last listed."""
     entries = Entries()
     for entry in listed:
-        if entry.name in _ENVIRONMENT_MARKS and folder != root:
+        name = entry.name
+        if name in _ENVIRONMENT_MARKS and folder != root:
             return Entries(is_environment=True)
-        if entry.name.startswith(".") or (exclude and _is_excluded(entry, root, exclude)):
+        if name.endswith(_PICTURES_AND_SOUNDS) or name[0] == "." or (exclude and _is_excluded(entry, root, exclude)):
             continue
         try:
-            _add(entry, entries, folder, root)
+            if name in known and entry.is_file(follow_symlinks=False):
+                entries.logs[name] = known[name]
+            else:
+                _add(entry, entries, folder, root)
         except OSError:
             continue
     entries.configs.sort()

@@ -5,11 +5,15 @@ import os
 import stat
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 
 from aitkenwatch.logs.files.clutter import (
     BARREN_SIBLINGS,
+    FOLDER_COST,
+    MOST_MEDIA,
     Entries,
     is_all_media,
     is_config,
@@ -17,6 +21,7 @@ from aitkenwatch.logs.files.clutter import (
     sort_entries,
 )
 from aitkenwatch.logs.formats import TEXT, Format, format_of
+from aitkenwatch.logs.formats.file_names import live_name
 from aitkenwatch.logs.model.options import ReadOptions
 from aitkenwatch.logs.model.problems import Problem, ProblemKind, reading_failed
 
@@ -59,17 +64,21 @@ class _Folder:
     configs: list[str] = field(default_factory=list)
     checkpoints: list[str] = field(default_factory=list)
     children: dict[str, "_Folder"] = field(default_factory=dict)
-    barren_children: set[str] | None = field(default_factory=set)
-    """Its sub-folders that hold nothing but media; None once one of them has held more."""
+    barren_children: set[str] = field(default_factory=set)
+    """Its sub-folders that hold nothing but media."""
+    media_count: int = 0
+    """What listing those has cost, in files."""
+    given_up_at: float = 0.0
+    """When that cost passed the limit, if it has."""
     queued: bool = False
     removed: bool = False
 
     @property
     def is_in_data_set(self) -> bool:
-        if self.logs or self.parent is None or self.parent.barren_children is None:
+        """Whether it is yet to be listed, and the folders beside it have held nothing but media."""
+        if self.identity is not None or self.parent is None or len(self.parent.barren_children) < BARREN_SIBLINGS:
             return False
-        has_barren_siblings = len(self.parent.barren_children) >= BARREN_SIBLINGS
-        return has_barren_siblings and not is_named_like_a_run(os.path.basename(self.path))
+        return not is_named_like_a_run(os.path.basename(self.path))
 
     @property
     def may_have_changed(self) -> bool:
@@ -79,12 +88,28 @@ class _Folder:
             return True
 
     def note_if_barren(self, entries: Entries, listed: list[os.DirEntry[str]]) -> None:
-        if self.parent is None or self.parent.barren_children is None or entries.is_environment:
+        parent = self.parent
+        if parent is not None and not entries and self.path not in parent.barren_children and is_all_media(listed):
+            parent.barren_children.add(self.path)
+            parent.media_count += max(len(listed), FOLDER_COST)
+            if parent.media_count >= MOST_MEDIA and not parent.given_up_at:
+                parent.given_up_at = time.time()
+
+
+def _modified(folder: _Folder) -> float:
+    try:
+        return os.stat(folder.path).st_mtime
+    except OSError:
+        return 0.0
+
+
+def _rotations_of(path: str) -> Iterator[str]:
+    """The older parts of a log that was named by itself, as far as their numbers go."""
+    for age in count(1):
+        found = [name for name in (f"{path}.{age}", f"{path}.{age}.gz") if os.path.isfile(name)]
+        if not found or live_name(os.path.basename(found[0])) != os.path.basename(path):
             return
-        if entries:
-            self.parent.barren_children = None
-        elif is_all_media(listed):
-            self.parent.barren_children.add(self.path)
+        yield from found
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int, int]:
@@ -97,6 +122,8 @@ class Finder:
 
     def __init__(self, paths: list[str], options: ReadOptions) -> None:
         self.problems: dict[str, Problem] = {}
+        self.passed_over: set[str] = set()
+        """The folders of data sets that were too large to search in full."""
         self._options = options
         self._folders: dict[str, _Folder] = {}
         self._changes = Changes()
@@ -104,6 +131,9 @@ class Finder:
         self._queue: deque[_Folder] = deque()
         self._link_queue: deque[_Folder] = deque()
         """Links wait for real folders, so that a run is known by its own name and not by `latest`."""
+        self._put_off: list[_Folder] = []
+        self._data_queue: deque[_Folder] = deque()
+        """Folders among a data set's wait for all others, and then take their turns, the newest first."""
         self._by_identity: dict[tuple[int, int], _Folder] = {}
         self._other_roots = list(paths)
         """The roots that are files, or are not there yet."""
@@ -111,7 +141,7 @@ class Finder:
 
     @property
     def busy(self) -> bool:
-        return bool(self._queue or self._link_queue)
+        return bool(self._queue or self._link_queue or self._put_off or self._data_queue)
 
     @property
     def has_new_files(self) -> bool:
@@ -145,7 +175,7 @@ class Finder:
             return self._folders[folder].checkpoints
         try:
             with os.scandir(folder) as listing:
-                return sort_entries(list(listing), folder=folder, root=folder, exclude=()).checkpoints
+                return sort_entries(list(listing), folder=folder, root=folder, exclude=(), known={}).checkpoints
         except OSError:
             return []
 
@@ -162,10 +192,14 @@ class Finder:
     def scan(self, deadline: float) -> None:
         """List queued folders, at least one, until the deadline on the monotonic clock."""
         while self.busy:
-            folder = (self._queue or self._link_queue).popleft()
-            folder.queued = False
-            if not folder.removed:
-                self._visit(folder)
+            if self._queue or self._link_queue:
+                folder = (self._queue or self._link_queue).popleft()
+                if folder.is_in_data_set:
+                    self._put_off.append(folder)
+                else:
+                    self._visit(folder)
+            else:
+                self._visit_data_set()
             if time.monotonic() > deadline:
                 return
 
@@ -188,15 +222,27 @@ class Finder:
         if stat.S_ISDIR(mode):
             self._enqueue(self._folders.setdefault(path, _Folder(path=path, root=path)))
         elif stat.S_ISREG(mode):
-            self._changes.added[path] = Found(format=format_of(*os.path.split(path)) or TEXT, root=path)
+            found = Found(format=format_of(*os.path.split(path)) or TEXT, root=path)
+            self._changes.added.update(dict.fromkeys((path, *_rotations_of(path)), found))
         else:
             self.problems[path] = Problem(ProblemKind.NOT_A_FILE)
 
-    def _visit(self, folder: _Folder) -> None:
-        if folder.is_in_data_set:
+    def _visit_data_set(self) -> None:
+        self._data_queue.extend(sorted(self._put_off, key=_modified, reverse=True))
+        self._put_off = []
+        folder = self._data_queue.popleft()
+        self._untidy_roots.add(folder.root)
+        # One that has been written to since the search was given up may be a new run.
+        if folder.parent is None or _modified(folder) >= folder.parent.given_up_at:
+            self._visit(folder)
+        elif not folder.removed:
             logger.debug("%s: passed over as part of a data set", folder.path)
             self._folders.pop(folder.path, None)
-            self._untidy_roots.add(folder.root)
+            self.passed_over.add(folder.parent.path)
+
+    def _visit(self, folder: _Folder) -> None:
+        folder.queued = False
+        if folder.removed:
             return
         try:
             self._list(folder)
@@ -224,7 +270,8 @@ class Finder:
         folder.identity = identity
         self._by_identity[identity] = folder
 
-        entries = sort_entries(listed, folder=folder.path, root=folder.root, exclude=self._options.exclude)
+        exclude = self._options.exclude
+        entries = sort_entries(listed, folder=folder.path, root=folder.root, exclude=exclude, known=folder.logs)
         folder.note_if_barren(entries, listed)
         # Neither an entry made within this tick of the clock, nor a link's target appearing, changes the stamp.
         is_recent = abs(time.time_ns() - status.st_mtime_ns) <= _CLOCK_TICK_NANOSECONDS
@@ -261,9 +308,11 @@ class Finder:
         for name in folder.logs.keys() - entries.logs.keys():
             changes.added.pop(prefix + name, None)
             changes.removed.add(prefix + name)
+        found_as = {it: Found(format=it, root=folder.root) for it in set(entries.logs.values())}
         for name, file_format in entries.logs.items():
-            changes.added[prefix + name] = Found(format=file_format, root=folder.root)
-            changes.removed.discard(prefix + name)
+            path = prefix + name
+            changes.added[path] = found_as[file_format]
+            changes.removed.discard(path)
         if entries.configs != folder.configs:
             changes.config_folders.add(folder.path)
         if entries.checkpoints != folder.checkpoints:
@@ -278,6 +327,7 @@ class Finder:
             gone.removed = True
             self._folders.pop(gone.path, None)
             self.problems.pop(gone.path, None)
+            self.passed_over.discard(gone.path)
         for name in sorted(entries.folders.keys() - folder.children.keys()):
             path = prefix + name
             if path not in self._folders:

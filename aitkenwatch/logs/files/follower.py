@@ -5,13 +5,14 @@ import os
 import time
 from dataclasses import dataclass, field
 
+from aitkenwatch.logs.files.crowds import Crowd, shape_of
 from aitkenwatch.logs.files.discovery import Finder, Found
 from aitkenwatch.logs.files.log_file import LogFile
 from aitkenwatch.logs.files.repeated_logs import NewestCheckpoints
 from aitkenwatch.logs.formats import TENSORBOARD
 from aitkenwatch.logs.formats.reader import BATCH_BYTES
 from aitkenwatch.logs.model.options import ReadOptions
-from aitkenwatch.logs.model.problems import Problem, reading_failed
+from aitkenwatch.logs.model.problems import Problem, ProblemKind, reading_failed
 
 logger = logging.getLogger(__name__)
 
@@ -47,19 +48,24 @@ class Follower:
         self._options = options
         self._once = once
         self._checkpoints = NewestCheckpoints()
+        self._crowd = Crowd()
         self._updates = Updates()
         self._unopened: dict[str, Problem] = {}
         """The files for which no reader could be made."""
 
     @property
     def busy(self) -> bool:
-        is_finding = self.finder.busy or self.finder.has_new_files or self._checkpoints.busy
-        return is_finding or bool(self.due or self._updates)
+        return self.is_finding or bool(self.due or self._updates)
+
+    @property
+    def is_finding(self) -> bool:
+        return self.finder.busy or self.finder.has_new_files or self._checkpoints.busy or bool(self._crowd.waiting)
 
     def problems(self) -> dict[str, Problem]:
         """By path, the folders that cannot be listed and the files that cannot be read."""
         unread = {path: file.problem for path, file in self.files.items() if file.problem}
-        return self.finder.problems | self._unopened | unread
+        passed_over = dict.fromkeys(self.finder.passed_over, Problem(ProblemKind.DATA_SET))
+        return passed_over | self.finder.problems | self._unopened | unread
 
     def check(self, hints: set[str] | None = None) -> None:
         """Look at the given files and folders, or at all of them."""
@@ -70,7 +76,8 @@ class Follower:
                 self._check(file, reopen=now - file.modified < LIVE_SECONDS)
             self._checkpoints.check()
             return
-        folders_of_new_files = {os.path.dirname(path) for path in hints if path not in self.files}
+        self._crowd.reconsider(hints)
+        folders_of_new_files = {os.path.dirname(path) for path in hints if not self._knows(path)}
         self.finder.check(hints | folders_of_new_files)
         for path in hints:
             if path in self.files:
@@ -81,9 +88,36 @@ class Follower:
         start = time.monotonic()
         self.finder.scan(deadline=start + seconds / 2)
         self._adopt_changes()
-        self._read_due(deadline=max(start + seconds, time.monotonic() + seconds / 2))
+        deadline = max(start + seconds, time.monotonic() + seconds / 2)
+        if self._crowd.waiting:
+            self._check_live_logs()
+        self._read_due(deadline)
+        self._read_crowd(deadline)
         updates, self._updates = self._updates, Updates()
         return updates
+
+    def _knows(self, path: str) -> bool:
+        return path in self.files or path in self._crowd.waiting or path in self._crowd.passed_over
+
+    def _check_live_logs(self) -> None:
+        """Nobody calls `check` while a crowd is being sifted, and a stop must not wait for that."""
+        live_since = time.time() - LIVE_SECONDS
+        for file in [it for it in self.files.values() if it.modified > live_since and it.reader.log.series]:
+            self._check(file, reopen=False)
+
+    def _read_crowd(self, deadline: float) -> None:
+        while self._crowd.waiting and not self.due:
+            path, found = self._crowd.take()
+            shape = shape_of(path)
+            if self._crowd.is_data(shape):
+                self._crowd.passed_over[path] = found
+            else:
+                self._add(path, found)
+                self._read_due(deadline)
+                if path in self.files:
+                    self._crowd.learn(shape, self.files[path], self._options.metric)
+            if time.monotonic() > deadline:
+                return
 
     def _check(self, file: LogFile, reopen: bool) -> None:
         version = file.version
@@ -99,6 +133,7 @@ class Follower:
     def _drop(self, path: str) -> None:
         self.due.pop(path, None)
         self._unopened.pop(path, None)
+        self._crowd.forget(path)
         if self.files.pop(path, None) is not None:
             logger.debug("%s: no longer followed", path)
             self._updates.removed.add(path)
@@ -121,7 +156,7 @@ class Follower:
         self._updates.checkpoint_folders |= changes.checkpoint_folders
         for path in changes.removed:
             self._drop(path)
-        new = [path for path in changes.added if path not in self.files]
+        new = self._crowd.sift({path: found for path, found in changes.added.items() if not self._knows(path)})
         for path in new:
             self._add(path, changes.added[path])
         if new:

@@ -1,6 +1,7 @@
 """Follows one file, so that what is held always equals a fresh read of it."""
 
 import logging
+import math
 import os
 import stat
 import time
@@ -9,7 +10,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from aitkenwatch.logs.files.stamps import WINDOW_BYTES, fingerprint_of_bytes, fingerprint_of_file
-from aitkenwatch.logs.formats import Format, reader_class
+from aitkenwatch.logs.formats import Format, reader_for
+from aitkenwatch.logs.formats.file_names import live_name
 from aitkenwatch.logs.model.options import ReadOptions
 from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind, reading_failed
 
@@ -27,7 +29,7 @@ class _Stamp(NamedTuple):
     """The size and time of the file beside it that its reader also reads."""
 
 
-def _open(path: str) -> int:
+def open_for_reading(path: str) -> int:
     # Should a FIFO take the file's place after the check for it, this keeps the open from blocking.
     return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
 
@@ -37,13 +39,16 @@ class LogFile:
 
     def __init__(self, path: str, *, format: Format, root: str, options: ReadOptions) -> None:
         self.path = path
+        self.folder, _, self.name = path.rpartition("/")
         self.format = format
         self.root = root
         """The path that the user gave, under which it was found."""
-        self.reader = reader_class(format)(path, options)
+        self.reader = reader_for(path, format, options)
         self.problem: Problem | None = None
         self.size = 0
         self.modified = 0.0
+        self.first_modified = math.inf
+        """Its time when it was first seen, which is the nearest that we can come to when it was made."""
         self.version = 0
         """Rises whenever what is held changes."""
         self.behind = True
@@ -66,9 +71,14 @@ class LogFile:
         return self.version == 0
 
     @property
+    def live_path(self) -> str:
+        """Its path before it was rotated or compressed."""
+        return f"{self.folder}/{live_name(self.name)}"
+
+    @property
     def is_root(self) -> bool:
-        """Whether the user named this very file."""
-        return self.path == self.root
+        """Whether the user named this very file, or the one that it was rotated from."""
+        return self.root in (self.path, self.live_path)
 
     @property
     def root_is_present(self) -> bool:
@@ -99,7 +109,7 @@ class LogFile:
     def read(self, deadline: float, once: bool) -> None:
         """Read until caught up or past the deadline, on the monotonic clock. Any error becomes the `problem`."""
         try:
-            descriptor = _open(self.path)
+            descriptor = open_for_reading(self.path)
             try:
                 self._read(descriptor, deadline, once)
             finally:
@@ -128,7 +138,7 @@ class LogFile:
         return True
 
     def _content(self) -> bytes:
-        descriptor = _open(self.path)
+        descriptor = open_for_reading(self.path)
         try:
             return os.read(descriptor, self.size)
         finally:
@@ -136,6 +146,8 @@ class LogFile:
 
     def _take_stamp(self, status: os.stat_result) -> _Stamp:
         self.modified = status.st_mtime
+        if self._stamp is None:
+            self.first_modified = self.modified
         companion = None
         if self.reader.companion_suffix:
             with suppress(OSError):
@@ -156,7 +168,7 @@ class LogFile:
         return stamp.size < self.size
 
     def _reopen(self) -> os.stat_result:
-        descriptor = _open(self.path)
+        descriptor = open_for_reading(self.path)
         try:
             filled = self._ended_in_zeros and not self._ends_in_zeros(descriptor)
             repaired = bool(self.reader.damage) and self._fingerprint_of(descriptor) != self._fingerprint
@@ -202,7 +214,8 @@ class LogFile:
         opening = b"" if once else os.pread(descriptor, WINDOW_BYTES, 0)
         if self._must_start_over(descriptor):
             logger.debug("%s: read afresh", self.path)
-            self.reader = type(self.reader)(self.path, self._options)
+            self.reader = reader_for(self.path, self.format, self._options)
+            self.first_modified = self.modified
             self._offset = 0
         elif not self.reader.appends:
             self._offset = 0

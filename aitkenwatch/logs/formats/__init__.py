@@ -6,8 +6,12 @@ from enum import Enum, auto
 from functools import cache
 from importlib import import_module
 
+from aitkenwatch.logs.formats.file_names import is_compressed, is_text_without_extension, live_name
+from aitkenwatch.logs.formats.gzipped import Gzipped
+from aitkenwatch.logs.formats.lines import LineReader
 from aitkenwatch.logs.formats.reader import Reader
-from aitkenwatch.logs.frameworks import hugging_face, mlflow
+from aitkenwatch.logs.frameworks import dvclive, hugging_face, mlflow
+from aitkenwatch.logs.model.options import ReadOptions
 
 
 class Holds(Enum):
@@ -39,18 +43,29 @@ TEXT = Format("text", "text.TextFile", Holds.RUN, has_other_uses=True)
 TENSORBOARD = Format("an event file", "tensorboard.EventFile", Holds.SESSION)
 WANDB = Format("a W&B run", "wandb.RunFile", Holds.SESSION)
 MLFLOW_METRIC = Format("an MLflow metric", "mlflow_files.MetricFile", Holds.SERIES)
-MLFLOW_DATABASE = Format("an MLflow database", "mlflow_sqlite.Database", Holds.RUN)
+DVCLIVE_METRIC = Format("a DVCLive metric", "dvclive_files.MetricFile", Holds.SERIES)
+DATABASE = Format("a database", "stores.Database", Holds.RUN)
 TRAINER_STATE = Format("a Trainer's state", "trainer_state.TrainerState", Holds.HISTORY)
 
-_MOST_TRUSTED_FIRST = (TABLE, JSON_LINES, TENSORBOARD, WANDB, MLFLOW_METRIC, MLFLOW_DATABASE, TRAINER_STATE, TEXT)
+_MOST_TRUSTED_FIRST = (
+    TABLE,
+    JSON_LINES,
+    TENSORBOARD,
+    WANDB,
+    MLFLOW_METRIC,
+    DVCLIVE_METRIC,
+    DATABASE,
+    TRAINER_STATE,
+    TEXT,
+)
 _BY_SUFFIX = {
     **dict.fromkeys(("csv", "tsv"), TABLE),
     **dict.fromkeys(("jsonl", "ndjson"), JSON_LINES),
     **dict.fromkeys(("txt", "log", "out", "err", "dat", "stdout", "stderr"), TEXT),
+    **dict.fromkeys(("db", "sqlite", "sqlite3"), DATABASE),
     "wandb": WANDB,
 }
 _JSON_LOG = re.compile(r"(.*[._-])?(scalars|metrics|result|log|logs|history)\.json")
-_MLFLOW_DATABASE = re.compile(r".*(mlflow|mlruns).*\.(db|sqlite3?)")
 
 
 def format_of(folder: str, name: str) -> Format | None:
@@ -59,15 +74,15 @@ def format_of(folder: str, name: str) -> Format | None:
         return None if name.endswith("profile-empty") else TENSORBOARD
     if mlflow.run_folder_of(folder):
         return MLFLOW_METRIC
-    name = name.lower()
-    suffix = name.rpartition(".")[2]
+    name = live_name(name).lower()
+    suffix = name.rpartition(".")[2] if "." in name else ""
     if name == hugging_face.STATE_FILE:
         return TRAINER_STATE
     if suffix == "json" and _JSON_LOG.fullmatch(name):
         return JSON_LINES
-    if "ml" in name and _MLFLOW_DATABASE.fullmatch(name):
-        return MLFLOW_DATABASE
-    return _BY_SUFFIX.get(suffix)
+    if suffix == "tsv" and dvclive.run_folder_of(folder):
+        return DVCLIVE_METRIC
+    return _BY_SUFFIX.get(suffix) or (TEXT if is_text_without_extension(name) else None)
 
 
 def trust_rank(file_format: Format) -> int:
@@ -81,6 +96,15 @@ def reader_class(file_format: Format) -> type[Reader]:
     module, _, name = file_format.reader.partition(".")
     found: type[Reader] = getattr(import_module(f"{__name__}.{module}"), name)
     return found
+
+
+def reader_for(path: str, file_format: Format, options: ReadOptions) -> Reader:
+    """A rotated or compressed file is read as it would have been under its live name."""
+    if not file_format.has_other_uses:
+        return reader_class(file_format)(path, options)
+    folder, slash, name = path.rpartition("/")
+    reader = reader_class(file_format)(folder + slash + live_name(name), options)
+    return Gzipped(reader) if is_compressed(name) and isinstance(reader, LineReader) else reader
 
 
 def event_record(wall_time: float, step: int = 0, scalars: dict[str, float] | None = None) -> bytes:

@@ -74,6 +74,11 @@ def _axis(name: str, columns: Columns, step_name: str | None) -> Axis | None:
     return None if is_overruled else axis
 
 
+def _may_count_steps(name: str) -> bool:
+    """Whether a plan in steps could be in this column's unit, as it is not in tokens or seconds."""
+    return counts(name) == "step" or any(counts(word) == "step" for word in words(name))
+
+
 def _axis_values(columns: Columns, axes: dict[str, Axis], row_count: int) -> dict[str, Floats]:
     """Each row's step, epoch and time, from the best column that it has for each; NaN where it has none."""
     by_sort: dict[str, Floats] = {}
@@ -140,6 +145,7 @@ def add_columns(log: Log, columns: Columns, *, first_row: int, row_count: int, s
         if axis := _axis(name, columns, step_name):
             axes[name] = axis
     axis_values = _axis_values(columns, axes, row_count)
+    is_foreign = any(axis is CHOSEN_STEP and not _may_count_steps(name) for name, axis in axes.items())
     by_calls = _fill_in_calls(axis_values, call_counters[0], row_count) if call_counters else None
     for name, column in columns.items():
         if name in axes or not name:
@@ -150,5 +156,5 @@ def add_columns(log: Log, columns: Columns, *, first_row: int, row_count: int, s
             log.facts = replace(log.facts, epochs=plan_in(column.values))
         else:
             _add_series(log, name, column, axis_values, first_row)
-            if by_calls is not None and by_calls[column.rows].any():
+            if is_foreign or (by_calls is not None and by_calls[column.rows].any()):
                 log.foreign_steps.add(printable(name))

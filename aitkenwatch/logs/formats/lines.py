@@ -5,6 +5,7 @@ import copy
 import os
 from abc import ABC, abstractmethod
 
+from aitkenwatch.logs.formats.exports import runs_in_export
 from aitkenwatch.logs.formats.reader import BATCH_BYTES, Reader
 from aitkenwatch.logs.model.limits import MAX_LINE_BYTES
 from aitkenwatch.logs.model.log import Log
@@ -49,7 +50,7 @@ class LineParser(ABC):
         return None
 
 
-def _whole_lines_in(data: bytes) -> int:
+def whole_lines_in(data: bytes) -> int:
     """The length up to the last line break. A carriage return at the very end may be the first half of a CRLF."""
     return max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
 
@@ -84,14 +85,24 @@ class LineReader(Reader):
         self._parser = self.parser_class(path, options)
         self._settled = self.log
         """The log without any unterminated last line."""
+        self._logs = [self.log]
+        self._split_at = self.log, 0
+        """The log, and its number of series, when it was last split into runs."""
+
+    @property
+    def logs(self) -> list[Log]:
+        if self._split_at != (self.log, len(self.log.series)):
+            self._split_at = self.log, len(self.log.series)
+            self._logs = runs_in_export(self.log) or [self.log]
+        return self._logs
 
     def read(self, descriptor: int, offset: int, end: int) -> int:
         self.log = self._settled
         for size in (BATCH_BYTES if offset else OPENING_BYTES, MAX_LINE_BYTES):
             data = os.pread(descriptor, min(size, end - offset), offset)
-            length = _whole_lines_in(data)
+            length = whole_lines_in(data)
             if length:
-                self._parse(data[:length], offset)
+                self.take(data[:length], offset)
                 return offset + length
             if len(data) < size:
                 return offset
@@ -106,7 +117,8 @@ class LineReader(Reader):
         # One zero is left, to mark the line that follows as having lost its start.
         return offset + max(zeros - 1, 1)
 
-    def _parse(self, data: bytes, offset: int) -> None:
+    def take(self, data: bytes, offset: int) -> None:
+        """Add whole lines, which start at this offset."""
         block = data
         damage = []
         # Looking for the mark's first byte is much quicker than looking for all three.
@@ -140,6 +152,7 @@ class LineReader(Reader):
         log = Log(series=copies, facts=settled.facts, settled_counts=counts, foreign_steps=set(settled.foreign_steps))
         copy.deepcopy(self._parser).parse_unfinished(line, log)
         log.bad_cells = settled.bad_cells
+        log.labels = settled.labels
         # A number cut short could be an earlier step, which would pass for a restart.
         if not any(_goes_back(series, counts[key]) for key, series in log.series.items() if key in counts):
             self.log = log

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from aitkenwatch.logs.formats.cells import is_missing, number_in
 from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of
 from aitkenwatch.logs.model.limits import MAX_SERIES
 from aitkenwatch.logs.model.log import Log
-from aitkenwatch.logs.model.names import Kind, axis_of, counts, meaning_of, role_of, words
+from aitkenwatch.logs.model.names import Kind, axis_of, counts, is_curve, meaning_of, role_of, words
 from aitkenwatch.logs.model.points import Indices
 from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
 
@@ -69,12 +70,19 @@ def _first_bad_cell(name: str, rows: Indices, cells: Sequence[Any], numbers: Col
     return None
 
 
+def _labels_in(name: str, cells: Sequence[Any]) -> list[str]:
+    """Two different words of a column, which show that it varies."""
+    texts = () if axis_of(name) or is_curve(name) else {cell for cell in cells if isinstance(cell, str)}
+    return list(islice((text for text in texts if not is_missing(text) and number_in(text) is None), 2))
+
+
 class Rows:
     """Gathers a batch's cells by name, in any order."""
 
     def __init__(self) -> None:
         self._parts: defaultdict[str, list[Column]] = defaultdict(list)
         self._bad_cells: list[_BadCell] = []
+        self._labels: defaultdict[str, set[str]] = defaultdict(set)
 
     def put(self, name: str, column: Column) -> None:
         if len(column.rows):
@@ -97,6 +105,7 @@ class Rows:
             numbers = column_of(name, rows, column)
             self.put(full_name, numbers)
             if len(numbers.rows) < len(rows):
+                self._labels[full_name].update(_labels_in(full_name, column))
                 bad_cell = _first_bad_cell(full_name, rows, column, numbers)
                 if bad_cell:
                     self._bad_cells.append(bad_cell)
@@ -143,6 +152,9 @@ class Rows:
 
     def add_to(self, log: Log, *, first_row: int, row_count: int, step_name: str | None) -> None:
         add_columns(log, self.columns(), first_row=first_row, row_count=row_count, step_name=step_name)
+        for name, labels in self._labels.items():
+            if len(log.labels.setdefault(name, set())) < 2:
+                log.labels[name] |= labels
         for cell in sorted(self._bad_cells):
             log.bad_cells.setdefault(cell.name, cell.text)
 

@@ -12,6 +12,7 @@ from aitkenwatch.logs.config import usual_facts
 from aitkenwatch.logs.config.trees import TooLargeError, settings_of
 from aitkenwatch.logs.frameworks.catboost import CatBoost
 from aitkenwatch.logs.frameworks.checkpoint_names import usual_saved_at
+from aitkenwatch.logs.frameworks.dvclive import DvcLive
 from aitkenwatch.logs.frameworks.fairseq import Fairseq
 from aitkenwatch.logs.frameworks.framework import Framework
 from aitkenwatch.logs.frameworks.hugging_face import HuggingFace
@@ -24,6 +25,7 @@ from aitkenwatch.logs.frameworks.mmengine import Mmengine
 from aitkenwatch.logs.frameworks.nanogpt import NanoGpt
 from aitkenwatch.logs.frameworks.pytorch import PyTorch
 from aitkenwatch.logs.frameworks.ray import Ray
+from aitkenwatch.logs.frameworks.speechbrain import SpeechBrain
 from aitkenwatch.logs.frameworks.timm import Timm
 from aitkenwatch.logs.frameworks.torchtitan import Torchtitan
 from aitkenwatch.logs.frameworks.ultralytics import Ultralytics
@@ -38,6 +40,7 @@ FRAMEWORKS: tuple[Framework, ...] = (
     Mmengine(),
     Mlflow(),
     CatBoost(),
+    DvcLive(),
     Fairseq(),
     Hydra(),
     Keras(),
@@ -46,6 +49,7 @@ FRAMEWORKS: tuple[Framework, ...] = (
     NanoGpt(),
     PyTorch(),
     Ray(),
+    SpeechBrain(),
     Timm(),
     Torchtitan(),
     Ultralytics(),
@@ -85,6 +89,7 @@ event_stream = _first_answer(_DEFAULTS.event_stream)
 has_role_folders = _first_answer(_DEFAULTS.has_role_folders)
 is_by_product = _first_answer(_DEFAULTS.is_by_product)
 session = _first_answer(_DEFAULTS.session)
+run_id = _first_answer(_DEFAULTS.run_id)
 starts_over = _first_answer(_DEFAULTS.starts_over)
 has_finished = _first_answer(_DEFAULTS.has_finished)
 steps_are_epochs = _first_answer(_DEFAULTS.steps_are_epochs)
@@ -92,6 +97,8 @@ is_epoch_mean = _first_answer(_DEFAULTS.is_epoch_mean)
 is_from_validation = _first_answer(_DEFAULTS.is_from_validation)
 checkpoint_home = _first_answer(_DEFAULTS.checkpoint_home)
 _own_saved_at = _first_answer(_DEFAULTS.saved_at)
+run_name = _first_answer(_DEFAULTS.run_name)
+is_deleted = _first_answer(_DEFAULTS.is_deleted)
 config_part = _first_answer(_DEFAULTS.config_part)
 facts_given_series = _first_answer(_DEFAULTS.facts_given_series)
 

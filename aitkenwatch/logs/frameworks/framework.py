@@ -72,6 +72,10 @@ class Framework:
         """The launch that a log is from, if the framework makes a new folder at each."""
         return None
 
+    def run_id(self, file_name: str) -> str | None:
+        """What the files of all of a job's launches are named by, and those of no other job."""
+        return None
+
     def starts_over(self, later: Log, earlier: list[Log]) -> bool:
         """Whether a file begins a new attempt although its steps carry on from the earlier files'."""
         return False
@@ -138,6 +142,14 @@ class Framework:
     def config_part(self, file_name: str, text: str) -> str | None:
         """The config, as a whole document, in the first part of a file that also holds other things."""
         return None
+
+    def run_name(self, config: Config) -> str | None:
+        """What a run is called, if its folder bears only an id."""
+        return None
+
+    def is_deleted(self, config: Config) -> bool:
+        """Whether a run has been deleted, though its files remain."""
+        return False
 
     def amended_facts(self, facts: Facts, config: Config) -> Facts:
         """The facts that the usual keys gave, corrected for what its own keys mean."""

@@ -9,8 +9,9 @@ from aitkenwatch.logs.model.facts import Facts
 
 _RUN_ID_LENGTH = 32
 _METRICS_FOLDER = re.compile(rf"(?P<run>.*/[0-9a-f]{{{_RUN_ID_LENGTH}}})/metrics(?:/|$)")
-_ENDED = (3, 4, 5)
-"""The statuses FINISHED, FAILED and KILLED."""
+_STATUSES: dict[float | None, str] = {3: "FINISHED", 4: "FAILED", 5: "KILLED"}
+"""As `meta.yaml` numbers them."""
+FAILURES: dict[str | None, str] = {"FAILED": "MLflow marked the run as failed"}
 
 
 def run_folder_of(path: str) -> str | None:
@@ -38,7 +39,15 @@ class Mlflow(Framework):
     def distant_configs(self, run_folder: str, log_path: str) -> list[str]:
         return [f"{run_folder}/params"] if run_folder_of(log_path) else []
 
+    def run_name(self, config: Config) -> str | None:
+        name = config.at((), "run_name").value if config.has("lifecycle_stage") else None
+        return str(name) if name else None
+
+    def is_deleted(self, config: Config) -> bool:
+        return config.has("lifecycle_stage") and config.at((), "lifecycle_stage").text == "deleted"
+
     def amended_facts(self, facts: Facts, config: Config) -> Facts:
-        if config.at((), "lifecycle_stage").is_set and config.at((), "status").number in _ENDED:
-            return replace(facts, finished=True)
-        return facts
+        if not config.has("lifecycle_stage"):
+            return facts
+        status = _STATUSES.get(config.at((), "status").number)
+        return replace(facts, finished=status == "FINISHED", cut_short=status == "KILLED", crash=FAILURES.get(status))

@@ -6,6 +6,8 @@ from aitkenwatch.logs.frameworks.framework import Framework, Listing
 
 CALL_COUNTER = "_step"
 """It counts calls to `log`, unless the job passes a step. Exports have it too."""
+_DEBUG_LOG = re.compile(r"debug(?:-internal|-core|-cli(?:\..*)?)?\.log")
+_RUN_FILE = re.compile(r"run-(\w+)\.wandb")
 
 _OWN_LINE = re.compile(r"\nwandb: .*")
 
@@ -16,7 +18,16 @@ class Wandb(Framework):
     def worth_reading(self, folder_name: str, listing: Listing) -> Listing | None:
         """All else in a run's folder is a copy of what the run file holds, or W&B's own debugging."""
         run_files = [name for name in listing.files if name.lower().endswith(".wandb")]
-        return Listing(files=run_files, folders=[]) if run_files else None
+        if run_files:
+            return Listing(files=run_files, folders=[])
+        if folder_name == "wandb" or "debug-internal.log" in listing.files:
+            return listing._replace(files=[name for name in listing.files if not _DEBUG_LOG.fullmatch(name)])
+        return None
+
+    def run_id(self, file_name: str) -> str | None:
+        """A run that is resumed gets a new folder, and keeps its id."""
+        found = _RUN_FILE.fullmatch(file_name)
+        return found[1] if found else None
 
     def plain_console(self, text: str) -> str:
         """Its closing summary repeats the last values, even after a crash."""

@@ -30,6 +30,8 @@ class Facts:
     """The metric that checkpoints are selected by, such as `eval_f1`. A log may join its words in another way."""
     selected_mode: Mode | None = None
     """Its direction, where that is stated."""
+    cut_short: bool = False
+    """Whether its tracker says that it was ended early on purpose, as a pruned trial is."""
     config: Config = field(default=NO_CONFIG, compare=False, repr=False)
     """The settings that these facts were read from."""
 

@@ -34,6 +34,17 @@ class Log:
     """For each column of losses or times, its first cell that holds neither."""
     foreign_steps: set[str] = field(default_factory=set)
     """The series whose steps count something other than training steps, such as calls to a logger."""
+    labels: dict[str, set[str]] = field(default_factory=dict)
+    """For each column of words, a few of them: enough to show whether they vary."""
+    written: float = 0.0
+    """In a file that holds several runs and says so: when this one last logged."""
+
+    @property
+    def point_count(self) -> int:
+        return sum(series.count for series in self.series.values())
+
+    def note_written(self, moment: float) -> None:
+        self.written = max(self.written, moment)
 
     def add(self, name: str, unit: Unit, points: Points, rising: bool | None = None) -> None:
         if len(name) > MAX_NAME_CHARACTERS or not name.isprintable():

@@ -1,11 +1,14 @@
 """What can be wrong with a file or a run. Code tests a problem's kind; the words for it are here and nowhere else."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, unique
 
 _MOST_NAMES = 8
 """A longer list of series would not fit on a line."""
+_MOST_ALIKE = 5
+"""Tuned: more problems of one kind than this would crowd out the rest."""
 
 
 @unique
@@ -19,6 +22,8 @@ class ProblemKind(Enum):
     INACCESSIBLE = "{reason}"
     UNLISTABLE = "It cannot be listed: {reason}"
     UNREADABLE = "It cannot be read: {reason}"
+    DATA_SET = "It holds a large data set, so its older folders were not searched; give the path of any run there"
+    MANY_ALIKE = "It has many files with one problem"
 
     # Files that are refused.
     LINE_TOO_LONG = "It has a line of more than {mebibytes} MiB, which is the limit"
@@ -28,7 +33,8 @@ class ProblemKind(Enum):
     TOO_MANY_COLUMNS = "It has more than {limit:,} columns, which is the limit"
     UTF_16 = "It is UTF-16 text; save it as UTF-8"
     NOT_WANDB = "It is not a W&B run file"
-    NOT_MLFLOW = "It cannot be read as an MLflow database: {reason}"
+    NOT_GZIP = "It is not valid gzip"
+    BAD_DATABASE = "It cannot be read as a database: {reason}"
     WHOLLY_DAMAGED = "It is damaged, and no record in it can be read"
     UNCLOSED_QUOTE = "line {line}: a quote is never closed"
 
@@ -44,6 +50,8 @@ class ProblemKind(Enum):
     NO_JSON_LIST = "It is not valid JSON, or holds no list of values"
     JSON_CUT_SHORT = "It is cut short, or is not valid JSON"
     NO_LOG_HISTORY = "It has no log_history"
+    OTHER_DATABASE = "It is not a database of MLflow, Optuna or Trackio"
+    NO_STEPS = "It has no column of steps or epochs, and its rows are other things; give its path to read it anyway"
 
     # Notes on a run that was read.
     DAMAGED = "{file} is damaged near byte {offset:,}; that part is skipped"
@@ -73,6 +81,8 @@ class Problem:
     """Pairs and not a dict, so that problems can be kept in sets."""
     path: str | None = None
     """The file or folder, for a problem that is not listed under a run."""
+    alike: tuple["Problem", ...] = field(default=(), compare=False, repr=False)
+    """The problems that it sums up. It stays the same problem as more are found, so that it is announced once."""
 
     @classmethod
     def of(cls, kind: ProblemKind, **facts: str | float) -> "Problem":
@@ -83,12 +93,16 @@ class Problem:
 
     @property
     def is_fault(self) -> bool:
-        """Every job's log is empty at first: that explains an empty screen, but is no news."""
-        return self.kind is not ProblemKind.NO_VALUES
+        """Every job's log has at most start-up text at first: that explains an empty screen, but is no news."""
+        if self.alike:
+            return self.alike[0].is_fault
+        return self.kind not in (ProblemKind.NO_VALUES, ProblemKind.NO_KNOWN_LINE)
 
     @property
     def message(self) -> str:
         """The words that follow the name of the file or the run."""
+        if self.alike:
+            return f"has {len(self.alike):,} files with one problem, such as {self.alike[0]}"
         return self.kind.value.removeprefix("It ").format_map(dict(self.facts))
 
     @property
@@ -110,6 +124,20 @@ class LogError(Exception):
 
 def reading_failed(error: Exception) -> Problem:
     return Problem.of(ProblemKind.READING_FAILED, error=type(error).__name__)
+
+
+def summed_up(problems: Iterable[Problem], place: str) -> list[Problem]:
+    """The problems under one folder, with one in place of many of a kind."""
+    by_kind = defaultdict(list)
+    for problem in problems:
+        by_kind[problem.kind].append(problem)
+    kept = []
+    for kind, alike in by_kind.items():
+        if len(alike) > _MOST_ALIKE:
+            kept.append(Problem(ProblemKind.MANY_ALIKE, facts=(("kind", kind.name),), path=place, alike=tuple(alike)))
+        else:
+            kept += alike
+    return kept
 
 
 def short_list(names: Iterable[str], more: str = ", ...") -> str:

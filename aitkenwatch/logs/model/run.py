@@ -54,6 +54,8 @@ class Run:
     name: str
     path: str
     folder: str
+    location: str = ""
+    """`path` made absolute. Unlike the run's key, it may change as files join the run."""
     series: Mapping[str, Series]
     facts: Facts = NO_FACTS
     modified: float = 0.0

@@ -9,7 +9,8 @@ from aitkenwatch.logs.files.repeated_logs import checkpoint_number
 from aitkenwatch.logs.formats import Holds
 from aitkenwatch.logs.model.log import Log, SeriesKey
 from aitkenwatch.logs.model.names import Kind, meaning_of
-from aitkenwatch.logs.runs.layout import RunLog
+from aitkenwatch.logs.model.points import Points
+from aitkenwatch.logs.runs.locations import RunLog
 
 _SAME_SAVE_SECONDS = 2.0
 """Tuned: checkpoints whose times are this close were copied together, so their times give no order."""
@@ -52,13 +53,19 @@ def _wall_span(log: Log) -> _Span:
     return _Span(start=min(float(wall[0]) for wall in walls), end=max(float(wall[-1]) for wall in walls))
 
 
+def _is_in_later_epoch(later: Points, earlier: Points) -> bool:
+    """Steps may start again each epoch."""
+    return later.epoch is not None and earlier.epoch is not None and bool(later.epoch[0] >= earlier.epoch[0] + 1)
+
+
 def _starts_over(later: Log, earlier: list[Log]) -> bool:
     """Whether a file begins a new attempt, where a resume would carry on from a checkpoint."""
     main = main_loss(later)
     if main is not None and meaning_of(main[0]).role != "validation":
-        steps = later.series[main].points().step
-        before = [log.series[main].points().step for log in earlier if main in log.series]
-        if before and steps[0] <= before[0][0]:
+        loss = later.series[main].points()
+        losses = [log.series[main].points() for log in earlier if main in log.series]
+        steps, before = loss.step, [points.step for points in losses]
+        if before and steps[0] <= before[0][0] and not _is_in_later_epoch(loss, losses[0]):
             # Where steps never rise, going back to the first says nothing.
             return bool(before[-1][-1] > before[0][0] or steps[-1] > steps[0])
     return frameworks.starts_over(later, earlier)
@@ -83,17 +90,18 @@ def _is_clearly_ahead(log: Log, rival: Log, loss: SeriesKey) -> bool:
 def current_attempt(run_logs: list[RunLog]) -> Attempt:
     """Of one stream's files, in order, those of the latest attempt and of one rank."""
     holds = run_logs[0].file.format.holds
-    if len(run_logs) == 1 or holds is Holds.SERIES:
+    if len(run_logs) == 1 or (holds is Holds.SERIES and not run_logs[-1].launch):
         return Attempt(run_logs)
     if holds is Holds.HISTORY:
         return Attempt([_newest_checkpoint(run_logs)])
     spans = {run_log: _wall_span(run_log.log) for run_log in run_logs}
     kept: list[RunLog] = []
     began = None
-    for run_log in sorted(run_logs, key=lambda it: (spans[it].start, it.file.path)):
+    for run_log in sorted(run_logs, key=lambda it: (it.launch, spans[it].start, it.file.path)):
         loss = main_loss(run_log.log)
         start = spans[run_log].start
-        other_ranks = [it for it in kept if loss in it.log.series and start < spans[it].end]
+        same_launch = [it for it in kept if it.launch == run_log.launch]
+        other_ranks = [it for it in same_launch if loss in it.log.series and start < spans[it].end]
         if loss and other_ranks:
             # Ranks race each other, so the first keeps its place unless it has clearly fallen behind.
             rival = other_ranks[-1]

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections import defaultdict
+from dataclasses import replace
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.files.stamps import FileStamp, stamps_of
@@ -10,10 +11,12 @@ from aitkenwatch.logs.model.checkpoints import Checkpoint
 from aitkenwatch.logs.model.facts import NO_FACTS
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import Run
+from aitkenwatch.logs.model.sources import Link, Source
 from aitkenwatch.logs.runs.configs import read_configs
 from aitkenwatch.logs.runs.contents import Stitchers, contents_of
+from aitkenwatch.logs.runs.endings import crash_of
 from aitkenwatch.logs.runs.grouping import RunFiles
-from aitkenwatch.logs.runs.layout import RunLog
+from aitkenwatch.logs.runs.locations import RunLog
 from aitkenwatch.logs.runs.merging import merged
 from aitkenwatch.logs.runs.restarts import Stitcher
 from aitkenwatch.logs.runs.roles import completed
@@ -43,6 +46,7 @@ class RunBuilder:
         self._config_facts = NO_FACTS
         self._config_problems: list[Problem] = []
         self._stitchers: Stitchers = defaultdict(Stitcher)
+        self._built_from: object = None
 
     def use(self, files: RunFiles, config_paths: list[str]) -> None:
         self.files = files
@@ -50,6 +54,24 @@ class RunBuilder:
         if logger.isEnabledFor(logging.DEBUG):
             paths = [run_log.file.path for run_log in files.logs]
             logger.debug("joined as one run: %s; with the configs: %s", paths, config_paths)
+
+    def _shared_file_state(self) -> object:
+        """For a run that lies wholly in a file of many runs, all that it is built from. None for any other."""
+        if not self.files.by_format[0][0].log.label:
+            return None
+        logs = [run_log.log for run_log in self.files.logs]
+        if not all(log.label for log in logs):
+            return None
+        return [(log.point_count, log.facts, log.facts.config, log.written) for log in logs]
+
+    @property
+    def is_current(self) -> bool:
+        """Whether a change to its file was another run's. A study's thousand finished trials then cost nothing."""
+        return self._built_from is not None and self._built_from == self._shared_file_state()
+
+    def sources(self) -> list[Source]:
+        configs = [Source(stamp.path, "a config", Link.CONFIG) for stamp in self._config_stamps]
+        return self.files.sources() + configs
 
     def has_new_configs(self) -> bool:
         return stamps_of(self._config_paths) != self._config_stamps and self.files.first.root_is_present
@@ -63,13 +85,19 @@ class RunBuilder:
         run_logs = files.logs
         contents = merged([contents_of(of_format, self._stitchers) for of_format in files.by_format])
         facts = self._config_facts.overlaid(contents.facts)
+        modified = max(run_log.modified for run_log in run_logs)
+        crash = crash_of(files.by_format, files.error_files, modified) or self._config_facts.crash
+        if crash != facts.crash:
+            facts = replace(facts, crash=crash)
+        self._built_from = self._shared_file_state()
         return Run(
             name=name,
             path=path,
             folder=files.folder,
+            location=files.location,
             series=completed(contents.series),
             facts=frameworks.facts_given_series(facts, contents.series) or facts,
-            modified=max(run_log.file.modified for run_log in run_logs),
+            modified=modified,
             resumed_at=contents.resumed_at,
             checkpoints=checkpoints,
             shares_folder=files.shares_folder,

@@ -22,7 +22,7 @@ EVENT_FOLDERS = frozenset(("tb", "tb_logs", "tblogs", "tensorboard", "tensorboar
 def _config_folders(files: RunFiles) -> set[str]:
     folders = {files.folder}
     for run_logs in files.by_format:
-        file = run_logs[0].file
+        file = run_logs[-1].file if run_logs[-1].launch else run_logs[0].file
         # Console output that was launched from a project's top would bring in configs meant for other runs.
         if file.format is not TEXT:
             folders.add(file.path.rpartition("/")[0] or "/")

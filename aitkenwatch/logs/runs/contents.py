@@ -17,7 +17,7 @@ from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import best_of
 from aitkenwatch.logs.model.series import Series, scale
 from aitkenwatch.logs.runs.attempts import Attempt, current_attempt, main_loss
-from aitkenwatch.logs.runs.layout import RunLog
+from aitkenwatch.logs.runs.locations import RunLog
 from aitkenwatch.logs.runs.restarts import Restart, Stitched, Stitcher, abandoned_at, restarts_each_epoch
 from aitkenwatch.logs.runs.roles import name_and_meaning
 
@@ -39,7 +39,7 @@ class Contents:
 
     @property
     def modified(self) -> float:
-        return max(run_log.file.modified for run_log in self.logs)
+        return max(run_log.modified for run_log in self.logs)
 
     @property
     def progress(self) -> int:
@@ -201,7 +201,7 @@ def _with_abandoned(made: _Made, training: Series, restart: Restart) -> Series:
 def contents_of(run_logs: list[RunLog], stitchers: Stitchers) -> Contents:
     streams = defaultdict(list)
     for run_log in run_logs:
-        streams[run_log.stream].append(run_log)
+        streams[run_log.stream, run_log.part].append(run_log)
     attempts = [current_attempt(stream) for stream in streams.values()]
     by_name = _all_series(attempts, stitchers)
 

@@ -5,32 +5,37 @@ import os
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.files.log_file import LogFile
-from aitkenwatch.logs.formats import TEXT
-from aitkenwatch.logs.model.log import Log
-from aitkenwatch.logs.model.names import is_curve
+from aitkenwatch.logs.formats.file_names import live_name
 from aitkenwatch.logs.model.problems import Problem, reading_failed
-from aitkenwatch.logs.runs.duplicates import COMPARED_POINTS, duplicates_in
-from aitkenwatch.logs.runs.layout import Location, RunLog, layout_of
+from aitkenwatch.logs.model.sources import Link, Source
+from aitkenwatch.logs.runs.comparisons import OPENING_POINTS, Comparisons
+from aitkenwatch.logs.runs.duplicates import Copy, duplicates_in
+from aitkenwatch.logs.runs.eligibility import is_training_log
+from aitkenwatch.logs.runs.endings import ErrorFiles
+from aitkenwatch.logs.runs.layout import layout_of
+from aitkenwatch.logs.runs.locations import Layout, Location, RunLog
 
 logger = logging.getLogger(__name__)
 
-_FEWEST_PRINTED_POINTS = {"step": 2, "epoch": 2, "row": 3}
-"""Tuned: any text may mention a loss once, and with no step beside it even twice."""
 
-
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, slots=True, kw_only=True)
 class RunFiles:
     """The logs of one run."""
 
+    location: str
+    """The path that the run goes by."""
     by_format: list[list[RunLog]]
+    links: list[Link]
+    """What joins each of `by_format` to the run."""
     folder: str
+    """Where its latest launch writes."""
     stem: str = ""
     """The name of its file, less the extension, where a file and not a folder is the run."""
     shares_folder: bool = False
+    error_files: list[LogFile] = field(default_factory=list)
 
     @property
     def logs(self) -> list[RunLog]:
@@ -41,75 +46,80 @@ class RunFiles:
         return self.by_format[0][0].file
 
     def is_like(self, other: "RunFiles") -> bool:
-        ours = [(run_log.log, run_log.stream) for run_log in self.logs]
-        theirs = [(run_log.log, run_log.stream) for run_log in other.logs]
-        return ours == theirs and self.shares_folder == other.shares_folder
+        return self._signature() == other._signature()
+
+    def _signature(self) -> object:
+        logs = [(run_log.log, run_log.stream, run_log.launch) for run_log in self.logs]
+        return logs, self.location, self.shares_folder, self.error_files
+
+    def sources(self) -> list[Source]:
+        found = []
+        for link, run_logs in zip(self.links, self.by_format, strict=True):
+            for run_log in run_logs:
+                later_link = Link.RESUME if run_log.launch else Link.PLACE
+                file = run_log.file
+                found.append(Source(file.path, file.format.name, link if run_log is run_logs[0] else later_link))
+        return found + [Source(file.path, file.format.name, Link.ERROR) for file in self.error_files]
 
 
 def grouping_inputs(file: LogFile) -> object:
-    """All that grouping looks at: while this is unchanged, the file stays in its run."""
+    """What grouping looks at in one file. While this is unchanged, only a comparison can move it to another run."""
     inputs = []
     for log in file.reader.logs:
-        compared_points = sum(min(series.count, COMPARED_POINTS) for series in log.series.values())
-        inputs.append((log, log.label, len(log.series), compared_points))
-    return inputs
+        opening_points = sum(min(series.count, OPENING_POINTS) for series in log.series.values())
+        has_crashed = bool(log.facts.crash)
+        if opening_points or has_crashed:
+            inputs.append((log, log.label, len(log.series), opening_points, has_crashed))
+    return inputs or None
 
 
-def _is_training_log(file: LogFile, log: Log, metric: str | None) -> bool:
-    """A file in a format that has other uses counts only if it holds something to judge, or was asked for."""
-    if not log.series:
-        return False
-    if file.is_root:
-        return True
-    if not file.format.has_other_uses:
-        return not frameworks.is_by_product(file.path, log)
-    wanted = (metric or "").casefold()
-    for (name, unit), series in log.series.items():
-        fewest = _FEWEST_PRINTED_POINTS[unit] if file.format is TEXT else 1
-        if name.casefold() == wanted or (is_curve(name) and series.count >= fewest):
-            return True
-    return False
+def _latest_folder(location: Location, run_logs: list[RunLog]) -> str:
+    return run_logs[-1].folder or location.folder
 
 
-def _run_at(location: Location, by_format: list[list[RunLog]], shares_folder: bool) -> tuple[str, RunFiles]:
-    """A run and its key. It is known by its folder, unless it takes a file's name to tell it from the others there."""
-    first = by_format[0][0]
+def _run_at(location: Location, copies: list[Copy], layout: Layout, shares_folder: bool) -> RunFiles:
+    """A run goes by its folder, unless it takes a file's name to tell it from the others there."""
+    own = layout[location]
+    first = own[0]
+    path, folder, stem = location.folder, _latest_folder(location, own), ""
     if first.log.label:
-        files = RunFiles(by_format=by_format, folder=os.path.dirname(location.folder), shares_folder=True)
-        return f"{location.folder}/{location.stem}", files
-    key, stem = location.folder, ""
-    if location.stem:
-        stem = os.path.splitext(os.path.basename(first.file.path))[0]
-        is_named_by_its_file = len(by_format) == 1 and not location.is_generic
+        path, folder, shares_folder = f"{location.folder}/{location.stem}", first.file.folder or "/", True
+    elif location.stem:
+        stem = os.path.splitext(live_name(first.file.name))[0]
+        is_named_by_its_file = not location.is_generic and all(copy.location.stem for copy in copies)
         if shares_folder or is_named_by_its_file:
-            key = min(run_log.file.path for run_log in by_format[0])
-    if first.file.is_root:
-        key = first.file.path
-    return key, RunFiles(by_format=by_format, folder=location.folder, stem=stem, shares_folder=shares_folder)
+            path = first.file.live_path
+    if first.file.is_root and not first.log.label:
+        path = first.file.root
+    return RunFiles(
+        location=path,
+        by_format=[own, *(layout[copy.location] for copy in copies)],
+        links=[Link.OWN, *(copy.link for copy in copies)],
+        folder=folder,
+        stem=stem,
+        shares_folder=shares_folder,
+    )
 
 
-def _group(files: list[LogFile], metric: str | None) -> dict[str, RunFiles]:
-    logs = [(file, log) for file in files for log in file.reader.logs if _is_training_log(file, log, metric)]
+def _group(files: list[LogFile], metric: str | None, comparisons: Comparisons) -> list[RunFiles]:
+    logs = [(file, log) for file in files for log in file.reader.logs if is_training_log(file, log, metric)]
     layout = layout_of(logs)
-    duplicates = duplicates_in(layout)
-    joined = {location: [run_logs] for location, run_logs in layout.items() if location not in duplicates}
-    for location, leader in duplicates.items():
-        while leader in duplicates:
-            leader = duplicates[leader]
-        joined[leader].append(layout[location])
-    runs_in_folder = Counter(location.folder for location in joined)
-    runs: dict[str, RunFiles] = {}
-    for location, by_format in joined.items():
-        key, run_files = _run_at(location, by_format, shares_folder=runs_in_folder[location.folder] > 1)
-        while key in runs:
-            key += "+"
-        runs[key] = run_files
+    comparisons.begin()
+    jobs = duplicates_in(layout, comparisons)
+    folders = {location: _latest_folder(location, layout[location]) for location in jobs}
+    runs_in_folder = Counter(folders.values())
+    error_files = ErrorFiles(files, logged={file for file, _ in logs})
+    runs = []
+    for location, copies in jobs.items():
+        run = _run_at(location, copies, layout, shares_folder=runs_in_folder[folders[location]] > 1)
+        run.error_files = error_files.of(run.by_format, own_folder=None if run.shares_folder else run.folder)
+        runs.append(run)
     return runs
 
 
 def _error_in_grouping(files: list[LogFile], metric: str | None) -> Exception | None:
     try:
-        _group(files, metric)
+        _group(files, metric, Comparisons())
     except Exception as error:
         return error
     return None
@@ -127,16 +137,18 @@ def _files_at_fault(files: list[LogFile], metric: str | None) -> list[LogFile]:
     return [files[bisect_left(range(len(files) - 1), True, key=fails_up_to)]]
 
 
-def group_files(files: Iterable[LogFile], metric: str | None) -> tuple[dict[str, RunFiles], dict[str, Problem]]:
-    """The runs by key and, by path, the files that had to be left out for grouping to succeed."""
+def group_files(
+    files: Iterable[LogFile], metric: str | None, comparisons: Comparisons
+) -> tuple[list[RunFiles], dict[str, Problem]]:
+    """The runs and, by path, the files that had to be left out for grouping to succeed."""
     sound = sorted(files, key=lambda file: file.path)
     problems: dict[str, Problem] = {}
     while sound:
         try:
-            return _group(sound, metric), problems
+            return _group(sound, metric, comparisons), problems
         except Exception as error:
             at_fault = [file.path for file in _files_at_fault(sound, metric)]
             logger.debug("%s: grouping failed", ", ".join(at_fault), exc_info=True)
             problems |= dict.fromkeys(at_fault, reading_failed(error))
             sound = [file for file in sound if file.path not in problems]
-    return {}, problems
+    return [], problems

@@ -3,48 +3,23 @@
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.files.log_file import LogFile
-from aitkenwatch.logs.formats import TENSORBOARD, Format, Holds
+from aitkenwatch.logs.formats import TENSORBOARD, Holds
+from aitkenwatch.logs.formats.exports import downloaded_series
+from aitkenwatch.logs.formats.file_names import live_name, rotation_order
 from aitkenwatch.logs.frameworks.framework import Session
 from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.names import Role, is_generic, meaning_of, role_of, without_role, words
+from aitkenwatch.logs.runs.locations import Layout, Location, RunLog
+from aitkenwatch.logs.runs.parts import join_parts
+from aitkenwatch.logs.runs.resumes import as_one_job, join_resumes
 
 _RANK = re.compile(r"(?i)[._-]?(?:rank|worker)[_-]?(\d+)")
 _ANY_FILE = ".*"
 """Ends the stem of a family of files, which keeps it apart from the name of any one file."""
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class RunLog:
-    """A log as a part of a run."""
-
-    file: LogFile
-    log: Log
-    stream: str = ""
-    """The sub-folder or file name that tells it apart within the run, such as `validation`."""
-    role: Role | None = None
-    """The role that the stream's name gives."""
-
-
-class Location(NamedTuple):
-    """Logs with the same location are one run in one format."""
-
-    folder: str
-    stem: str
-    """The file's name, less any role or rank. Empty where the folder itself is the run."""
-    format: Format
-
-    @property
-    def is_generic(self) -> bool:
-        """Whether the log is named for what it is, like `results.csv`, and not for its run."""
-        return is_generic(os.path.splitext(self.stem)[0])
-
-
-Layout = dict[Location, list[RunLog]]
 
 
 class _Ranks:
@@ -84,21 +59,23 @@ def _run_folder(folder: str, ranks: _Ranks) -> str:
 
 def _by_file_name(file: LogFile, log: Log, ranks: _Ranks) -> tuple[str, RunLog]:
     """A file's stem. `a_train.csv` and `a_val.csv` have the same one, and so do the files of several ranks."""
-    name = os.path.basename(file.path)
+    name = live_name(file.name)
     is_rank = ranks.include(file.path)
-    bare = os.path.splitext(_RANK.sub("", name) if is_rank else name)[0]
+    download = downloaded_series(name)
+    bare = download.run if download else os.path.splitext(_RANK.sub("", name) if is_rank else name)[0]
+    part = download.tag if download else ""
     role = role_of(bare)
     if _allows(log, role):
         role_word = next(filter(role_of, words(bare)))
-        return "_".join(without_role(bare)) + _ANY_FILE, RunLog(file, log, stream=role_word, role=role)
-    stem = bare + _ANY_FILE if is_rank else name
-    return stem, RunLog(file, log)
+        return "_".join(without_role(bare)) + _ANY_FILE, RunLog(file, log, stream=role_word, role=role, part=part)
+    stem = bare + _ANY_FILE if is_rank or download else name
+    return stem, RunLog(file, log, part=part)
 
 
 def _locate(file: LogFile, log: Log, ranks: _Ranks) -> tuple[Location, RunLog]:
     if log.label:
         return Location(folder=file.path, stem=log.label, format=file.format), RunLog(file, log)
-    folder = file.path.rpartition("/")[0] or "/"
+    folder = file.folder or "/"
     # A run reaches no higher than the path that was given, unless its files are nothing by themselves.
     is_below_root = len(folder) > len(file.root)
     if is_below_root and file.format is TENSORBOARD:
@@ -188,12 +165,36 @@ def _join_sessions(layout: Layout) -> None:
             layout[home] = layout.pop(latest_run)
 
 
+def _order_rotations(layout: Layout) -> None:
+    for location, run_logs in layout.items():
+        if len(run_logs) > 1 and location.stem and any(it.file.name != live_name(it.file.name) for it in run_logs):
+            ages = sorted({rotation_order(run_log.file.name) for run_log in run_logs})
+            numbered = [replace(it, launch=ages.index(rotation_order(it.file.name))) for it in run_logs]
+            layout[location] = sorted(numbered, key=lambda run_log: run_log.launch)
+
+
+def _join_by_id(layout: Layout) -> None:
+    """The folders of one job's launches lie side by side, and their names sort by time."""
+    launches = defaultdict(list)
+    for location, run_logs in layout.items():
+        if run_id := frameworks.run_id(run_logs[0].file.name):
+            launches[os.path.dirname(location.folder), run_id].append(location)
+    for locations in launches.values():
+        if len(locations) > 1:
+            locations.sort(key=lambda location: location.folder.replace("offline-", ""))
+            layout[locations[0]] = as_one_job([(location.folder, layout.pop(location)) for location in locations])
+
+
 def layout_of(logs: list[tuple[LogFile, Log]]) -> Layout:
     ranks = _Ranks([file.path for file, _ in logs])
     layout: Layout = {}
     for file, log in logs:
         location, run_log = _locate(file, log, ranks)
         layout.setdefault(location, []).append(run_log)
+    _order_rotations(layout)
     _join_role_folders(layout)
+    join_parts(layout)
     _join_sessions(layout)
+    _join_by_id(layout)
+    join_resumes(layout)
     return layout

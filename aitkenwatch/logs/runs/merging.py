@@ -6,8 +6,8 @@ from aitkenwatch.logs.formats import trust_rank
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.names import Kind
 from aitkenwatch.logs.model.run import best_of
+from aitkenwatch.logs.runs.agreement import Agreement, agreement_of, compared_in
 from aitkenwatch.logs.runs.contents import Contents
-from aitkenwatch.logs.runs.duplicates import same_numbers
 
 _LAG_SECONDS = 5.0
 """Tuned: formats written this close together are of one attempt."""
@@ -25,8 +25,10 @@ def _is_left_over(contents: Contents, newest: Contents) -> bool:
     if contents.progress < newest.progress:
         was_resumed = bool(newest.resumed_at) and not newest.facts.finished
         return contents.facts.finished and was_resumed
-    is_longer = contents.progress > newest.progress + _LAG_POINTS
-    return is_longer and not same_numbers(contents.logs, newest.logs)
+    if contents.progress <= newest.progress + _LAG_POINTS:
+        return False
+    agreement = agreement_of(compared_in(contents.series.values()), compared_in(newest.series.values()))
+    return agreement is Agreement.UNRELATED
 
 
 def _merged_facts(most_trusted_first: list[Contents]) -> Facts:

@@ -8,7 +8,7 @@ import numpy as np
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.model.names import PART, WHOLE, Kind, Meaning, Role, meaning_of, roles_in
 from aitkenwatch.logs.model.series import Series
-from aitkenwatch.logs.runs.layout import RunLog
+from aitkenwatch.logs.runs.locations import RunLog
 
 _SUM_NAMES: dict[Role, str] = {"train": "train/loss (sum)", "validation": "val/loss (sum)"}
 

@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
-from aitkenwatch.logs import LogError, load
-from aitkenwatch.logs.files.clutter import BARREN_SIBLINGS, CROWD
-from tests.logs.writers import assert_current, events, poll, table, watch, write
+from aitkenwatch.logs import LogError, ProblemKind, ReadOptions, Workspace, load
+from aitkenwatch.logs.files import discovery
+from aitkenwatch.logs.files.clutter import BARREN_SIBLINGS, CROWD, FOLDER_COST
+from tests.logs.writers import assert_current, events, json_lines, poll, table, watch, write
 
 LOG = table(range(1, 20))
 
@@ -46,14 +47,75 @@ def test_a_project_that_is_its_own_environment(tmp_path):
     assert names(watch(tmp_path)) == ["a"]
 
 
-def test_a_data_set_is_passed_over_but_not_the_runs_beside_it(tmp_path, monkeypatch):
+def test_a_run_after_many_folders_of_pictures_is_found(tmp_path):
     for number in range(3 * BARREN_SIBLINGS):
         pictures(tmp_path / f"class{number:02}")
-    write(tmp_path / "logs" / "metrics.csv", LOG)
+    pictures(tmp_path / "wide")
+    write(tmp_path / "wide" / "metrics.csv", LOG)
+    assert names(watch(tmp_path)) == ["wide"]
+
+
+def test_a_data_set_past_the_limit_is_passed_over_with_a_note_but_not_the_runs_in_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(discovery, "MOST_MEDIA", 2 * BARREN_SIBLINGS * FOLDER_COST)
+    for number in range(4 * BARREN_SIBLINGS):
+        pictures(tmp_path / f"class{number:02}")
+        os.utime(tmp_path / f"class{number:02}", (1000, 1000))
+    for name in ("logs", "wide"):
+        write(tmp_path / name / "metrics.csv", LOG)
     listed, original = [], os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or original(path))
-    assert [run.name for run in load(tmp_path)] == ["logs"]
-    assert len(listed) == BARREN_SIBLINGS + 2
+    workspace = watch(tmp_path, once=True)
+    assert sorted(run.name for run in workspace.runs.values()) == ["logs", "wide"]
+    assert len(set(listed)) == 2 * BARREN_SIBLINGS + 3
+    assert [problem.kind for problem in workspace.problems()] == [ProblemKind.DATA_SET]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"), [("{}.csv", "x,y\n1,2\n"), ("train_{}.csv", "0.5,1\n2,3\n"), ("{}.jsonl", '{"id": 1}\n' * 2)]
+)
+def test_among_a_crowd_of_data_files_logs_are_read_first_and_none_is_missed(tmp_path, name, data):
+    for number in range(2 * CROWD):
+        write(tmp_path / name.format(number), data)
+    write(tmp_path / "wide.csv", LOG)
+    hidden = name.format(99999)
+    write(tmp_path / hidden, table(range(9), 2) if hidden.endswith(".csv") else json_lines(range(9), 2))
+    live = Workspace([tmp_path], ReadOptions())
+    while not live.runs:
+        assert not live.problems()
+        live.advance(0)
+    assert ([run.name for run in live.runs.values()], live.file_counts) == (["wide.csv"], (1, 1))
+    assert names(live) == [hidden, "wide.csv"]
+    assert live.file_counts[1] < CROWD / 4
+
+
+def test_a_log_is_followed_while_a_crowd_is_sifted(tmp_path):
+    for number in range(2 * CROWD):
+        write(tmp_path / f"{number}.csv", "x,y\n1,2\n")
+    path = write(tmp_path / "metrics.csv", LOG)
+    live = Workspace([tmp_path], ReadOptions())
+    while not live.runs:
+        live.advance(0)
+    write(path, "20,0.5,0.01\n", "ab")
+    (key,) = live.advance(0)
+    assert (len(live.runs[key].metric), live.busy) == (20, True)
+
+
+def test_like_problems_are_summed_up_in_one_that_stays_the_same(tmp_path):
+    for number in range(30):
+        write(tmp_path / f"{number}.csv", f"x{number},y\n1,2\n")
+    live = watch(tmp_path)
+    (problem,) = live.problems()
+    assert problem.message.startswith(f"has 30 files with one problem, such as {tmp_path}/0.csv: has no loss")
+    write(tmp_path / "00.csv", "a,b\n1,2\n")
+    assert poll(live).problems() == [problem]
+
+
+def test_wandbs_debug_logs_and_start_up_text_are_no_faults(tmp_path):
+    for name in ("debug.log", "debug-internal.log", "debug-cli.me.log", "run-1/logs/debug-internal.log"):
+        write(tmp_path / "wandb" / name, "2025-01-31 14:00:00 INFO setting up\n")
+    assert not watch(tmp_path).problems()
+    write(tmp_path / "slurm-1.out", "Loading the data\nUsing 4 GPUs\n")
+    assert [problem.is_fault for problem in watch(tmp_path).problems()] == [False]
 
 
 def test_one_folder_of_samples_that_keeps_growing_is_no_data_set(tmp_path):

@@ -41,6 +41,7 @@ KERAS_CONSOLE = Expected("loss", "val_loss", 12, unit="epoch", step=lambda epoch
 TRAINER_BOARD = Expected("train/loss", "eval/loss", 100, True)
 RUNS = {
     "catboost": {"catboost_info": Expected("learn/MultiClass", "test/MultiClass", 39)},
+    "dvclive": {"dvclive": Expected(plan=99)},
     "huggingface": {
         "board": TRAINER_BOARD,
         "gpt": TRAINER_BOARD,
@@ -56,8 +57,8 @@ RUNS = {
     },
     "lightning": {f"{logger}/version_0": LIGHTNING for logger in ("board", "both", "csv")},
     "mlflow": {
-        f"{MLFLOW}/7cde3703cc9c48fc95f99c5fcee932da": Expected(plan=99, finished=True),
-        f"{MLFLOW}/7c819e000b53457d926fda4d5cfa4737": Expected(plan=199),
+        f"{MLFLOW}/done": Expected(plan=99, finished=True),
+        f"{MLFLOW}/halfway": Expected(plan=199),
         "sqlite/mlflow.db/done": Expected(plan=99, finished=True),
         "sqlite/mlflow.db/halfway": Expected(plan=199),
     },
@@ -68,11 +69,12 @@ RUNS = {
     },
     "tensorboardx": {"simple": Expected(), "grouped": Expected(every=10)},
     "tf1": {"model": Expected("loss", "eval/loss")},
+    "trackio": {"toy.db/counted": Expected(), "toy.db/stepped": Expected(plan=99)},
     "wandb": {"wandb/offline-run-20270102_182343-toy1": Expected(plan=99, finished=True)},
 }
 
 
-@pytest.mark.parametrize("framework", sorted(path.stem for path in FIXTURES.glob("*.json")))
+@pytest.mark.parametrize("framework", RUNS)
 def test_the_runs_that_are_found(framework):
     workspace = watch(FIXTURES / framework, once=True)
     assert sorted(run.name for run in workspace.runs.values()) == sorted(RUNS[framework])

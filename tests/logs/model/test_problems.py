@@ -16,5 +16,6 @@ def test_a_name_from_a_log_is_never_taken_for_wording():
     assert zero.sentence == f"{zero}."
 
 
-def test_only_an_empty_log_is_no_fault():
-    assert [kind for kind in ProblemKind if not Problem(kind).is_fault] == [ProblemKind.NO_VALUES]
+def test_only_a_log_with_no_values_yet_is_no_fault():
+    harmless = [kind for kind in ProblemKind if not Problem(kind).is_fault]
+    assert harmless == [ProblemKind.NO_VALUES, ProblemKind.NO_KNOWN_LINE]

@@ -12,7 +12,8 @@ _Record = message_class(
     "Record",
     {
         "Record": "2 History history, 5 Config config, 11 Telemetry telemetry, 12 Metric metric, 17 Run run, "
-        "18 bytes exit",
+        "18 Exit exit",
+        "Exit": "1 int64 code",
         "Telemetry": "3 Features feature",
         "Features": "61 bool passed_a_step",
         "Metric": "1 bytes name, 2 bytes glob, 4 bytes step_metric",

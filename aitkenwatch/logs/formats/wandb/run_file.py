@@ -19,11 +19,14 @@ from aitkenwatch.logs.formats.rows import Cells, Rows
 from aitkenwatch.logs.formats.wandb.fragments import Fragments
 from aitkenwatch.logs.formats.wandb.messages import NO_HISTORY, Batch, Shape, decode_batch, items_of, parse_record
 from aitkenwatch.logs.frameworks.wandb import CALL_COUNTER
+from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.names import counts, role_of
 from aitkenwatch.logs.model.options import ReadOptions
 
 _TELLING_JUMPS = 5
 """Tuned: a count of calls rises by one, so this many larger jumps show steps that were passed, and not lost records."""
+_INTERRUPTED = 255
+"""The exit code that W&B records after Ctrl-C."""
 
 
 def _cells_of(batch: Batch, indices: list[int]) -> Cells:
@@ -43,6 +46,11 @@ def _cells_of(batch: Batch, indices: list[int]) -> Cells:
 
 def _counts_training(name: str) -> bool:
     return counts(name) in ("step", "epoch") and role_of(name) != "validation"
+
+
+def _with_exit(facts: Facts, code: int | None) -> Facts:
+    crash = f"W&B recorded exit code {code}" if code not in (None, 0, _INTERRUPTED) else None
+    return replace(facts, finished=code == 0, cut_short=code == _INTERRUPTED, crash=crash)
 
 
 class _DefinedAxes:
@@ -87,7 +95,7 @@ class RunFile(Reader):
         self._fragments = Fragments(self.damage)
         self._config: dict[str, object] = {}
         self._config_changed = False
-        self._exited = False
+        self._exit_code: int | None = None
         self._rows_read = 0
         self._axes = _DefinedAxes()
         self._on_foreign_axes: set[str] = set()
@@ -107,7 +115,7 @@ class RunFile(Reader):
         if self._config_changed:
             self.log.facts = frameworks.facts_of(self._config)
             self._config_changed = False
-        self.log.facts = replace(self.log.facts, finished=self._exited)
+        self.log.facts = _with_exit(self.log.facts, self._exit_code)
         return offset + used
 
     def _add(self, batch: Batch) -> None:
@@ -165,4 +173,5 @@ class RunFile(Reader):
         for key, value in (items_of(record.config) | items_of(record.run.config)).items():
             self._config[key.decode(errors="replace")] = parse_json(value)
             self._config_changed = True
-        self._exited |= record.HasField("exit")
+        if record.HasField("exit"):
+            self._exit_code = record.exit.code

@@ -1,0 +1,182 @@
+"""Joins the launches of a job that logs to a new file or folder each time that it is resumed.
+
+A launch resumes another if their paths differ only in a launch's number, it starts part-way at a step that the other
+reached, after the other fell silent, and at the loss that the other had there. If two could be meant, neither is.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from aitkenwatch.logs.model.log import SeriesKey
+from aitkenwatch.logs.model.points import Floats, Points, is_rising
+from aitkenwatch.logs.runs.attempts import main_loss
+from aitkenwatch.logs.runs.locations import Layout, Location, RunLog
+
+_LAUNCH_NUMBER = re.compile(
+    r"""
+    \d{4} -? \d\d -? \d\d (?: [-_T/] \d\d [-_:]? \d\d (?: [-_:]? \d\d )? )?                     # a date and a time
+    | (?<![a-z]) (?: resumed? | restart(?:ed)? | cont(?:inued?)? | part | try | attempt ) (?![a-z]) [-_]? \d*
+    | (?: (?<=slurm) | (?<=version) | (?<=job) | (?<=run) | (?<=log) | (?<=train) | (?<=exp) | (?<=out)
+          | (?<=output) ) [-_]? \d+
+    | \d{4,}                                                                                    # a job's id
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+"""Not the 3 of `seed3`, nor that of `slurm-12_3`, which is a task of an array."""
+_SEPARATORS = re.compile(r"[-_]")
+_NUMBER = re.compile(r"(\d+)")
+_CACHED_PATHS = 1 << 14
+"""Tuned: above the runs in a large sweep."""
+_FRESH_START_GAPS = 1.5
+"""Derived: a fresh start logs first after one interval at most, and a resume after two at least."""
+_MOST_MISSING_GAPS = 3
+"""Tuned: a job that is killed may lose the last lines that it printed."""
+_MOST_ABANDONED_SHARE = 0.6
+"""Tuned: a launch that goes back further than this share of the steps is a branch from an early checkpoint."""
+_LEVEL_POINTS = 5
+"""Tuned: the points on each side of a join whose median is the loss there."""
+_NOISE_MARGIN = 3.0
+_MOST_JUMP_SHARE = 0.25
+"""Tuned: at a resume the loss may move by this many times its noise, and by this share of its fall so far."""
+_CLEARLY_CLOSER = 4.0
+"""Tuned: of several launches that one may resume, it fits the right one this many times better."""
+_COPYING_SECONDS = 2.0
+"""Tuned: files whose times are this close were copied together, so their times give no order."""
+
+
+@lru_cache(maxsize=_CACHED_PATHS)
+def _family(path: str) -> str:
+    return _SEPARATORS.sub("", _LAUNCH_NUMBER.sub("", path))
+
+
+def _in_order_of_numbers(location: Location) -> list[str | int]:
+    pieces = _NUMBER.split(f"{location.folder}/{location.stem}")
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+
+
+def _gap(position: Floats) -> float | None:
+    gaps = np.diff(position[: _LEVEL_POINTS + 1])
+    return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else None
+
+
+def _may_start_part_way(run_logs: list[RunLog]) -> bool:
+    """A quick test, which nearly every run of a sweep fails."""
+    for series in run_logs[0].log.series.values():
+        step, _, _, _, epoch = series.points()
+        is_late = step[0] > 1 and (len(step) < 2 or step[0] > _FRESH_START_GAPS * (step[1] - step[0]))
+        if is_late or (epoch is not None and epoch[0] > 1):
+            return True
+    return False
+
+
+@dataclass
+class _Chain:
+    """The launches of one job so far."""
+
+    home: Location
+    launches: list[list[RunLog]]
+
+    def losses(self, key: SeriesKey) -> list[Points]:
+        return [it.log.series[key].points() for launch in self.launches for it in launch if key in it.log.series]
+
+
+class _Fit(NamedTuple):
+    chain: _Chain
+    jump: float
+    """How far the loss moves at the join, or its noise if that is more."""
+
+
+def _has_fallen_silent(earlier: list[RunLog], later: list[RunLog], last: Points, first: Points) -> bool:
+    """Whether the earlier launch had stopped before the later began. If not, the later is a branch."""
+    if last.wall is not None and first.wall is not None and first.wall[0] > last.wall[-1]:
+        return True
+    last_written = max(run_log.file.modified for run_log in earlier)
+    return last_written <= min(run_log.file.first_modified for run_log in later) + _COPYING_SECONDS
+
+
+def _positions(losses: list[Points]) -> list[Floats]:
+    """Steps, unless they start again each epoch."""
+    epochs = [loss.epoch for loss in losses if loss.epoch is not None and np.isfinite(loss.epoch).all()]
+    if len(epochs) == len(losses) and not all(is_rising(loss.step) for loss in losses):
+        return epochs
+    return [loss.step for loss in losses]
+
+
+def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points) -> _Fit | None:
+    before = chain.losses(key)
+    latest = chain.launches[-1]
+    if not before or not _has_fallen_silent(latest, later, before[-1], loss):
+        return None
+    *earlier, position = _positions([*before, loss])
+    start, end = position[0], earlier[-1][-1]
+    gap = _gap(position) or _gap(earlier[-1]) or 1.0
+    starts_part_way = start > max(earlier[0][0], _FRESH_START_GAPS * gap)
+    if not (starts_part_way and (1 - _MOST_ABANDONED_SHARE) * end <= start <= end + _MOST_MISSING_GAPS * gap):
+        return None
+    # Two launches from one checkpoint are branches, unless the first of them died.
+    if start <= earlier[-1][0] and not any(run_log.log.facts.crash for run_log in latest):
+        return None
+    values = np.concatenate([points.value[place < start] for points, place in zip(before, earlier, strict=True)])
+    old, new = values[-_LEVEL_POINTS:], loss.value[:_LEVEL_POINTS]
+    if not (np.isfinite(old).all() and np.isfinite(new).all() and np.isfinite(values[0])):
+        return None
+    noise = float(np.median(np.abs(np.diff(old)))) if len(old) > 1 else 0.0
+    jump = min(abs(np.median(new) - np.median(old)), abs(new[0] - old[-1]))
+    if jump > _NOISE_MARGIN * noise + _MOST_JUMP_SHARE * abs(values[0] - np.median(old)):
+        return None
+    return _Fit(chain, max(float(jump), noise))
+
+
+def _resumed_by(later: list[RunLog], chains: list[_Chain]) -> _Chain | None:
+    if not _may_start_part_way(later):
+        return None
+    key = main_loss(later[0].log)
+    if key is None or key[1] == "row":
+        return None
+    loss = later[0].log.series[key].points()
+    with np.errstate(all="ignore"):
+        fits = sorted(filter(None, (_fit(chain, later, key, loss) for chain in chains)), key=lambda fit: fit.jump)
+    is_ambiguous = len(fits) > 1 and fits[1].jump <= _CLEARLY_CLOSER * fits[0].jump
+    return fits[0].chain if fits and not is_ambiguous else None
+
+
+def as_one_job(launches: list[tuple[str, list[RunLog]]]) -> list[RunLog]:
+    """The logs of successive launches, each given with its folder."""
+    joined: list[RunLog] = []
+    for folder, run_logs in launches:
+        first = max((run_log.launch for run_log in joined), default=-1) + 1
+        joined += [replace(run_log, launch=first + run_log.launch, folder=folder) for run_log in run_logs]
+    return joined
+
+
+def _join_family(layout: Layout, locations: list[Location]) -> None:
+    chains: list[_Chain] = []
+    members = defaultdict(list)
+    for location in sorted(locations, key=_in_order_of_numbers):
+        chain = _resumed_by(layout[location], chains)
+        if chain is None:
+            chain = _Chain(home=location, launches=[])
+            chains.append(chain)
+        chain.launches.append(layout[location])
+        members[chain.home].append(location)
+    for home, launches in members.items():
+        if len(launches) > 1:
+            layout[home] = as_one_job([(location.folder, layout.pop(location)) for location in launches])
+
+
+def join_resumes(layout: Layout) -> None:
+    """A job keeps the location of its first launch."""
+    if len(layout) < 2 or not any(map(_may_start_part_way, layout.values())):
+        return
+    families = defaultdict(list)
+    for location, run_logs in layout.items():
+        if not run_logs[0].log.label:
+            families[_family(f"{location.folder}/{location.stem}"), location.format].append(location)
+    for locations in families.values():
+        if len(locations) > 1:
+            _join_family(layout, locations)

@@ -127,7 +127,10 @@ class Workspace:
 
     def _root_of(self, path: str) -> str:
         """The given path that a path is at or under, or else the path itself."""
-        return next((root for root in self._as_typed if path == root or path.startswith(os.path.join(root, ""))), path)
+        for root in self._as_typed:
+            if path.startswith(root) and (path[len(root) : len(root) + 1] in ("", "/") or root == "/"):
+                return root
+        return path
 
     def shown(self, path: str) -> str:
         """A path as it would be typed."""
@@ -238,7 +241,7 @@ class Workspace:
             return
         self._unbuilt.pop(key, None)
         self.runs[key] = run
-        if config := run.facts.config:
+        if config := builder.config:
             if frameworks.is_deleted(config):
                 del self.runs[key]
             elif title := frameworks.run_name(config):

@@ -120,10 +120,10 @@ def wandb(steps, scale=1):
 def add_to_database(path, steps, scale=1, run="a" * 32, journal="DELETE"):
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript(f"""PRAGMA journal_mode = {journal}; PRAGMA synchronous = OFF;
-            CREATE TABLE IF NOT EXISTS runs (run_uuid PRIMARY KEY, name, status, lifecycle_stage);
+            CREATE TABLE IF NOT EXISTS runs (run_uuid PRIMARY KEY, name, status, lifecycle_stage, experiment_id);
             CREATE TABLE IF NOT EXISTS params (key, value, run_uuid);
             CREATE TABLE IF NOT EXISTS metrics (key, value, timestamp, step, is_nan, run_uuid);""")
-        database.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, 'RUNNING', 'active')", (run, run[:3]))
+        database.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, 'RUNNING', 'active', 0)", (run, run[:3]))
         rows = [("loss", loss_at(step, scale), (START + step) * 1000, step, 0, run) for step in steps]
         database.executemany("INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?)", rows)
 

@@ -1,6 +1,7 @@
 """How long a config says that training will be. A wrong plan can cause a wrong stop, so any doubt gives none."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from aitkenwatch.logs.config.sections import is_about_the_run, is_foreign, is_phase, names_training
@@ -48,14 +49,14 @@ def _has_episodes(config: Config, section: Section) -> bool:
 
 def _candidates(config: Config) -> list[Setting]:
     """The settings that state the training's length, from the surest sort that the config has."""
-    sorts = (
-        [it for it in config.named(*_STEPS, *_EPOCHS) if is_about_the_run(it.section)],
-        [it for it in config.named(*_TRAINING_STEPS, *_TRAINING_EPOCHS) if not is_foreign(it.section)],
-        [it for it in config.named(*_VAGUE_STEPS) if is_about_the_run(it.section)],
-        [it for it in config.named(*_BARE_STEPS) if names_training(it.section)],
+    sorts: tuple[tuple[tuple[str, ...], Callable[[Section], bool]], ...] = (
+        (_STEPS + _EPOCHS, is_about_the_run),
+        (_TRAINING_STEPS + _TRAINING_EPOCHS, lambda section: not is_foreign(section)),
+        (_VAGUE_STEPS, is_about_the_run),
+        (_BARE_STEPS, names_training),
     )
-    for settings in sorts:
-        stated = [setting for setting in settings if setting.is_set]
+    for keys, counts_in in sorts:
+        stated = [setting for setting in config.named(*keys) if counts_in(setting.section) and setting.is_set]
         episodic = {section for section in {it.section for it in stated} if _has_episodes(config, section)}
         stated = [it for it in stated if it.key in _TIMESTEPS or it.section not in episodic]
         if stated:

@@ -50,6 +50,8 @@ def _selection_at(config: Config, section: Section) -> Selection:
 
 def selection_in(config: Config) -> Selection:
     """A checkpoint callback's, else early stopping's, else the run's own. A scheduler's is no selection."""
+    if not config.has("monitor"):
+        return None, None
     selections = {section: _selection_at(config, section) for section in config.sections_with("monitor")}
     owners = {section: _owner(config, section) for section, (name, _) in selections.items() if name}
     sorts = (

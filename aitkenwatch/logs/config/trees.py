@@ -48,7 +48,13 @@ class _Flattener:
         node = _unwrapped(node)
         if isinstance(node, dict):
             for key, child in node.items():
-                self.add(path + path_of(str(key)), child)
+                inner = path_of(str(key))
+                # Most children are text under a plain key, and are not worth a call each.
+                if type(child) is str and len(inner) == 1 and len(path) < MAX_DEPTH and self._nodes < MAX_NODES:
+                    self._nodes += 1
+                    self.settings.append(Setting(path, inner[0], child))
+                else:
+                    self.add(path + inner, child)
         elif isinstance(node, list):
             for index, child in enumerate(node):
                 self.add((*path, str(index)), child)
@@ -63,7 +69,7 @@ def _reference_in(value: object) -> Section | None:
 
 
 def _with_references_followed(settings: list[Setting]) -> list[Setting]:
-    if not any(_reference_in(setting.value) for setting in settings):
+    if not any(type(value) is str and "${" in value for _, _, value in settings):
         return settings
     values = {(*setting.section, setting.key): setting.value for setting in settings}
     followed = []

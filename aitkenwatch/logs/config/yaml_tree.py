@@ -48,11 +48,15 @@ class _Builder:
         """The nodes up to the end of the collection that has just begun."""
         if depth > MAX_DEPTH:
             raise TooLargeError
-        children = []
+        children: list[object] = []
         for event in self._events:
-            if not isinstance(event, yaml.NodeEvent):
+            # Most events are plain scalars, and a call for each would be a tenth of reading a sweep.
+            if type(event) is yaml.ScalarEvent and not event.anchor:
+                children.append(event.value)
+            elif isinstance(event, yaml.NodeEvent):
+                children.append(self._node(event, depth))
+            else:
                 break
-            children.append(self._node(event, depth))
         return children
 
     def _mapping(self, keys_and_values: list[object], is_object: bool) -> object:
@@ -76,6 +80,6 @@ class _Builder:
 
 def yaml_tree(text: str) -> object:
     try:
-        return _Builder(yaml.parse(text, Loader=_LOADER)).first_document()
+        return _Builder(iter(_LOADER(text).get_event, None)).first_document()
     except yaml.YAMLError as error:
         raise ValueError("not YAML") from error

@@ -43,6 +43,10 @@ class LogFile:
         self.format = format
         self.root = root
         """The path that the user gave, under which it was found."""
+        self.live_path = f"{self.folder}/{live_name(self.name)}"
+        """Its path before it was rotated or compressed."""
+        self.is_root = root in (path, self.live_path)
+        """Whether the user named this very file, or the one that it was rotated from."""
         self.reader = reader_for(path, format, options)
         self.problem: Problem | None = None
         self.size = 0
@@ -69,16 +73,6 @@ class LogFile:
     @property
     def unread(self) -> bool:
         return self.version == 0
-
-    @property
-    def live_path(self) -> str:
-        """Its path before it was rotated or compressed."""
-        return f"{self.folder}/{live_name(self.name)}"
-
-    @property
-    def is_root(self) -> bool:
-        """Whether the user named this very file, or the one that it was rotated from."""
-        return self.root in (self.path, self.live_path)
 
     @property
     def root_is_present(self) -> bool:

@@ -40,8 +40,9 @@ class Mlflow(Framework):
         return [f"{run_folder}/params"] if run_folder_of(log_path) else []
 
     def run_name(self, config: Config) -> str | None:
-        name = config.at((), "run_name").value if config.has("lifecycle_stage") else None
-        return str(name) if name else None
+        """`meta.yaml` is read before the params, which may have a `run_name` of their own."""
+        names = config.named("run_name") if config.has("lifecycle_stage") else []
+        return str(names[0].value) if names and names[0].value else None
 
     def is_deleted(self, config: Config) -> bool:
         return config.has("lifecycle_stage") and config.at((), "lifecycle_stage").text == "deleted"

@@ -77,11 +77,14 @@ class Config:
 
     def named(self, *keys: str) -> list[Setting]:
         """The settings with these keys, in any section."""
-        return [setting for key in keys for setting in self._by_key.get(key, ())]
+        by_key = self._by_key
+        return [setting for key in keys if key in by_key for setting in by_key[key]]
 
     def at(self, section: Section, key: str) -> Setting:
         """One setting, which is unset if it is absent and unknown if it is given several values."""
-        found = [setting for setting in self.named(key) if setting.section == section]
+        if key not in self._by_key:
+            return Setting(section, key, None)
+        found = [setting for setting in self._by_key[key] if setting.section == section]
         values = {str(it.value).lower() if it.number is None else it.number for it in found}
         if len(values) > 1:
             return Setting(section, key, UNKNOWN)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.files.stamps import FileStamp, stamps_of
 from aitkenwatch.logs.model.checkpoints import Checkpoint
+from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import NO_FACTS
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import Run
@@ -68,6 +69,11 @@ class RunBuilder:
     def is_current(self) -> bool:
         """Whether a change to its file was another run's. A study's thousand finished trials then cost nothing."""
         return self._built_from is not None and self._built_from == self._shared_file_state()
+
+    @property
+    def config(self) -> Config:
+        """What its config files said at the last build, without any settings in its logs."""
+        return self._config_facts.config
 
     def sources(self) -> list[Source]:
         configs = [Source(stamp.path, "a config", Link.CONFIG) for stamp in self._config_stamps]

@@ -1,6 +1,7 @@
 """Which config files speak for a run, and what they say. They are read as data only."""
 
 import os
+import stat
 from dataclasses import replace
 
 from aitkenwatch.logs import frameworks
@@ -15,6 +16,8 @@ from aitkenwatch.logs.runs.grouping import RunFiles
 
 _PLAN_SUFFIX = ".plan.json"
 """Our own trainer writes a file of this kind beside each log."""
+_LONGEST_CHARACTER = 4
+"""Derived: in bytes, in UTF-8."""
 EVENT_FOLDERS = frozenset(("tb", "tb_logs", "tblogs", "tensorboard", "tensorboard_logs", "summaries", "events"))
 """A folder of this name holds a run's event files, and the rest of the run is one level up."""
 
@@ -51,9 +54,11 @@ def config_paths(files: RunFiles, finder: Finder) -> list[str]:
 def _head(path: str) -> str:
     """Enough of a file to show whether it is past the limit."""
     try:
-        if os.path.isfile(path):
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(MAX_CONFIG_CHARACTERS + 1)
+        status = os.stat(path)
+        if stat.S_ISREG(status.st_mode):
+            with open(path, "rb", buffering=0) as file:
+                head = file.read(min(status.st_size, _LONGEST_CHARACTER * MAX_CONFIG_CHARACTERS + 1))
+            return head.decode(errors="replace").removeprefix("\N{BYTE ORDER MARK}")[: MAX_CONFIG_CHARACTERS + 1]
     except OSError:
         pass
     return ""

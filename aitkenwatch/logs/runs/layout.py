@@ -13,11 +13,14 @@ from aitkenwatch.logs.formats.file_names import live_name, rotation_order
 from aitkenwatch.logs.frameworks.framework import Session
 from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.names import Role, is_generic, meaning_of, role_of, without_role, words
+from aitkenwatch.logs.model.vocabulary import ROLES
 from aitkenwatch.logs.runs.locations import Layout, Location, RunLog
 from aitkenwatch.logs.runs.parts import join_parts
 from aitkenwatch.logs.runs.resumes import as_one_job, join_resumes
 
 _RANK = re.compile(r"(?i)[._-]?(?:rank|worker)[_-]?(\d+)")
+_MAY_NAME_A_ROLE = re.compile("|".join(ROLES), re.IGNORECASE)
+"""Much quicker than splitting the name of each run of a sweep into words."""
 _ANY_FILE = ".*"
 """Ends the stem of a family of files, which keeps it apart from the name of any one file."""
 
@@ -95,7 +98,7 @@ def _locate(file: LogFile, log: Log, ranks: _Ranks) -> tuple[Location, RunLog]:
 def _folder_role(folder: str, run_logs: list[RunLog]) -> Role | None:
     """The role of a folder named like `validation`, `eval_0` or `train_logs`, if its logs do not contradict it."""
     name = folder.rpartition("/")[2]
-    role = role_of(name)
+    role = role_of(name) if _MAY_NAME_A_ROLE.search(name) else None
     if role is None or len(folder) <= len(run_logs[0].file.root):
         return None
     says_nothing_else = is_generic(name.removesuffix("_0").removesuffix("_inner"))
@@ -167,7 +170,7 @@ def _join_sessions(layout: Layout) -> None:
 
 def _order_rotations(layout: Layout) -> None:
     for location, run_logs in layout.items():
-        if len(run_logs) > 1 and location.stem and any(it.file.name != live_name(it.file.name) for it in run_logs):
+        if len(run_logs) > 1 and location.stem and any(it.file.path != it.file.live_path for it in run_logs):
             ages = sorted({rotation_order(run_log.file.name) for run_log in run_logs})
             numbered = [replace(it, launch=ages.index(rotation_order(it.file.name))) for it in run_logs]
             layout[location] = sorted(numbered, key=lambda run_log: run_log.launch)

@@ -66,12 +66,19 @@ def _gap(position: Floats) -> float | None:
 
 def _may_start_part_way(run_logs: list[RunLog]) -> bool:
     """A quick test, which nearly every run of a sweep fails."""
-    for series in run_logs[0].log.series.values():
-        step, _, _, _, epoch = series.points()
-        is_late = step[0] > 1 and (len(step) < 2 or step[0] > _FRESH_START_GAPS * (step[1] - step[0]))
-        if is_late or (epoch is not None and epoch[0] > 1):
-            return True
-    return False
+    log = run_logs[0].log
+    key = main_loss(log)
+    if key is None or key[1] == "row":
+        return False
+    step, _, _, _, epoch = log.series[key].points()
+    is_late = step[0] > 1 and (len(step) < 2 or step[0] > _FRESH_START_GAPS * (step[1] - step[0]))
+    return bool(is_late or (epoch is not None and epoch[0] > 1))
+
+
+def _opening(run_logs: list[RunLog]) -> tuple[float, float]:
+    """The first step and the first epoch of a log's first series."""
+    step, _, _, _, epoch = next(iter(run_logs[0].log.series.values())).points()
+    return step.item(0), 0.0 if epoch is None else epoch.item(0)
 
 
 @dataclass
@@ -133,10 +140,8 @@ def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points) -> _F
 
 
 def _resumed_by(later: list[RunLog], chains: list[_Chain]) -> _Chain | None:
-    if not _may_start_part_way(later):
-        return None
     key = main_loss(later[0].log)
-    if key is None or key[1] == "row":
+    if key is None or not _may_start_part_way(later):
         return None
     loss = later[0].log.series[key].points()
     with np.errstate(all="ignore"):
@@ -171,7 +176,8 @@ def _join_family(layout: Layout, locations: list[Location]) -> None:
 
 def join_resumes(layout: Layout) -> None:
     """A job keeps the location of its first launch."""
-    if len(layout) < 2 or not any(map(_may_start_part_way, layout.values())):
+    # Where all start at one step, as in most sweeps, none resumes another.
+    if len(set(map(_opening, layout.values()))) < 2:
         return
     families = defaultdict(list)
     for location, run_logs in layout.items():

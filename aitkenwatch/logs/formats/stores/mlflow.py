@@ -19,7 +19,11 @@ _METRICS = """
     FROM metrics
 """
 _RUN_AND_NAME, _STEP, _VALUE, _MILLISECONDS = 1, 2, 3, 4
-_RUNS = "SELECT CAST(run_uuid AS TEXT), CAST(name AS TEXT), CAST(status AS TEXT), lifecycle_stage FROM runs"
+_RUNS = """
+    SELECT CAST(run_uuid AS TEXT), CAST(name AS TEXT), CAST(status AS TEXT), CAST(experiment_id AS TEXT),
+        lifecycle_stage
+    FROM runs
+"""
 _PARAMETERS = "SELECT run_uuid, CAST(key AS TEXT), CAST(value AS TEXT) FROM params WHERE key IS NOT NULL"
 
 
@@ -41,15 +45,15 @@ class MlflowStore(Store):
         parameters: defaultdict[str, dict[str, object]] = defaultdict(dict)
         for run_id, key, value in database.execute(_PARAMETERS):
             parameters[run_id][key] = value
-        labels = labels_of({run_id: name for run_id, name, _, stage in runs if run_id and stage == "active"})
+        labels = labels_of({run_id: name for run_id, name, *_, stage in runs if run_id and stage == "active"})
         logs = []
-        for run_id, _, status, _ in runs:
+        for run_id, _, status, experiment, stage in runs:
             if run_id in labels and run_id in self.by_id:
                 log = self.by_id[run_id]
                 log.label = labels[run_id]
                 log.facts = self.facts_of(
                     run_id,
-                    parameters[run_id],
+                    parameters[run_id] | {"experiment_id": experiment, "lifecycle_stage": stage},
                     finished=status == "FINISHED",
                     cut_short=status == "KILLED",
                     crash=FAILURES.get(status),

@@ -71,7 +71,7 @@ class OptunaStore(Store):
             log.note_written(ended or 0)
             log.facts = self.facts_of(
                 trial_id,
-                parameters[trial_id],
+                parameters[trial_id] | ({} if has_one_study else {"study": study}),
                 selected_by=SERIES,
                 selected_mode=_MODES.get(direction),
                 finished=state == "COMPLETE",

@@ -54,7 +54,21 @@ def has_learned(metric: Metric, since: float = -math.inf) -> bool:
         if start - parts.min() > max(LEAST_LEARNING * size, (CLEAR_SIGMAS + 1) * error):
             return True
     fall = fall_of(loss)
+    if fall.at_least > 0 and fall.amount > LEAST_LEARNING * size:
+        return True
     return fall.amount > max(FROZEN * size, _FAR_BEYOND_NOISE * CLEAR_SIGMAS * fall.error)
+
+
+def most_it_may_have_learned(metric: Metric, since: float = -math.inf) -> float:
+    """As a share of its level. Noise can hide much learning, and so can a log of few points."""
+    loss = metric.loss.since(since)
+    if len(loss) < MIN_POINTS:
+        return math.inf
+    level = abs(metric.direction.turn(float(loss.loss.mean())))
+    gain = fall_of(loss).at_most
+    if gain <= 0:
+        return 0.0
+    return gain / level if level else math.inf
 
 
 def is_at_chance(metric: Metric) -> bool:

@@ -106,7 +106,8 @@ class Assessment:
         too_soon_to_tell = len(self.metric.loss) < _FEWEST_POINTS_TO_BE_STUCK
         if too_soon_to_tell or self.prediction.limit_known or has_learned(self.metric):
             return Trend.ORDINARY
-        return Trend.STUCK
+        seems_to_gain = fall_of(self.metric.loss).amount > _WORSE_SHARE * abs(self.metric.measured.loss[-1])
+        return Trend.ORDINARY if seems_to_gain else Trend.STUCK
 
     @property
     def improving(self) -> bool:

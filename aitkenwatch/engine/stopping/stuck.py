@@ -1,10 +1,15 @@
 """A run that has never learned. Many start late, so it is given half of its plan."""
 
+import math
+
 from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
-from aitkenwatch.engine.stopping.progress import has_learned, is_at_chance
+from aitkenwatch.engine.stopping.progress import has_learned, is_at_chance, most_it_may_have_learned
 
 LATEST_START = 0.5
 """Past this share of the plan, a late start is unlikely."""
+HIDDEN_LEARNING = 0.025
+HIDDEN_AT_CHANCE = 0.06
+"""Tuned: the share of a loss that its noise may hide. More is allowed where its very level says that it guesses."""
 _OPENING_SHARE = 0.02
 _OPENING_POINTS = 2
 """Tuned: a fall within this share of the plan, or these points, may be no more than learning the classes' shares."""
@@ -31,9 +36,14 @@ def is_flat_since_its_opening(run: RunCurves) -> bool:
 
 
 def has_never_learned(run: RunCurves) -> bool:
-    if is_at_chance(run.metric):
-        return is_flat_since_its_opening(run)
-    return not any(map(has_learned, _witnesses(run)))
+    """That no learning can be seen is no evidence: a loss must be steady enough to show that there was none."""
+    witnesses = _witnesses(run)
+    losses = [metric for metric in witnesses if metric.known and metric.role != "score"] or [run.metric]
+    if any(map(is_at_chance, losses)):
+        hidden = min(most_it_may_have_learned(loss, since=_opening_end(run, loss)) for loss in losses)
+        return hidden < HIDDEN_AT_CHANCE and is_flat_since_its_opening(run)
+    hidden = max((most_it_may_have_learned(loss) for loss in losses if loss.has_enough), default=math.inf)
+    return hidden < HIDDEN_LEARNING and not any(map(has_learned, witnesses))
 
 
 def has_had_time_to_start(run: RunCurves) -> bool:

@@ -15,7 +15,7 @@ def noisy(values, noise=0.004, seed=0):
 SETTLED = noisy(1 + 3 * np.exp(-STEP / 15))
 OVERFIT = noisy(0.4 + np.exp(-STEP[:120] / 6) + 0.004 * STEP[:120])
 MEMORISED = noisy(1.5 * STEP[:120] ** -0.8)
-COSINE = (1 + np.cos(np.pi * STEP / 1200)) / 2
+COSINE = (1 + np.cos(np.pi * STEP / 1300)) / 2
 
 
 def status_of(folder, **settings):
@@ -53,7 +53,7 @@ def test_improving_then_converged_for_good():
     ],
 )
 def test_a_decay_still_to_come_is_not_convergence(options):
-    result = forecast(SETTLED, total_steps=1200, **options)
+    result = forecast(SETTLED, total_steps=1300, **options)
     assert not result.stop
     assert "decay" in result.reason
 

@@ -62,7 +62,7 @@ def _without_sentinels(curve: Curve) -> Curve:
     return curve[first_real:] if values[first_real] != round(values[first_real]) else curve
 
 
-def _without_repeats(curve: Curve, fewest_changes: int) -> Curve:
+def _without_repeats(curve: Curve, fewest_changes: int, can_repeat: bool = False) -> Curve:
     """A value that is carried forward is one point. It is told from rounding in that it never changes twice running."""
     for values in (curve.loss[:_FIRST_CHANGES_LOOKED_AT], curve.loss):
         changed = values[1:] != values[:-1]
@@ -72,8 +72,8 @@ def _without_repeats(curve: Curve, fewest_changes: int) -> Curve:
     if len(curve) < 3 or len(changes) < fewest_changes:
         return curve
     measured = np.concatenate(([0], changes))
-    if len(changes) > 1:
-        # A value that outlasts the usual interval has been measured again, and found the same.
+    if can_repeat and len(changes) > 1:
+        # A score that outlasts the usual interval has been measured again, and found the same. A loss is stale.
         interval = int(np.diff(measured).max())
         measured = np.concatenate((measured, np.arange(measured[-1] + interval, len(curve), interval)))
     return curve[measured]
@@ -109,7 +109,7 @@ def real_score_points(curve: Curve, rises: bool) -> Curve:
     if not curve.loss.all():
         is_placeholder = _is_filler_zero if rises else _is_unapproached_zero
         curve = curve[~is_placeholder(curve.loss)]
-    measured = _without_repeats(curve, _FEWEST_CARRIED_CHANGES)
+    measured = _without_repeats(curve, _FEWEST_CARRIED_CHANGES, can_repeat=True)
     # A score that counts right answers can stand still by itself, but then for uneven stretches.
     stretches = np.diff(measured.step[1:])
     is_uneven = len(stretches) > 0 and stretches.max() > _UNEVEN * stretches.min()

@@ -151,7 +151,9 @@ def _after_rises(run: RunCurves, rises: list[Rise], lead: Metric, rate: Curve | 
         return replace(regime, phase=Phase.STEADY, start=None)
     if latest.sudden:
         is_spike = cause is None and _is_healing(latest, lead)
-        return replace(regime, phase=Phase.SPIKE, start=latest.start) if is_spike else regime
+        return (
+            replace(regime, phase=Phase.SPIKE, start=latest.start, changes=tuple(changes[:-1])) if is_spike else regime
+        )
     ramp_end = _ramp_end(run, cause)
     if ramp_end == np.inf or _is_still_climbing(latest, lead):
         return replace(regime, phase=Phase.CLIMBING, start=latest.start)

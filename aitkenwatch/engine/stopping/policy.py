@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 
-from aitkenwatch.engine.curves.curve import MIN_POINTS
 from aitkenwatch.engine.curves.regimes import in_regime, regime_of
 from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.model.forecaster import Forecaster
@@ -15,10 +14,8 @@ from aitkenwatch.engine.stopping.tolerance import Tolerance
 from aitkenwatch.engine.stopping.verdict import Verdict
 from aitkenwatch.engine.stopping.vetoes import Case, Test, first_veto
 
-CUTS = (1.0, 0.985, 0.97, 0.94, 0.91, 0.87, 0.83)
-"""Tuned: the shares of the log at which a stop is looked for, from now backwards."""
-AGREEING_CUTS = 3
-"""Tuned: a stop must have been due at this many cuts in a row."""
+EARLIER_CUTS = (0.985, 0.97, 0.94, 0.91, 0.87, 0.83)
+"""Tuned: the shares of the log at which a stop is looked for, from the latest backwards."""
 _FEWEST_FOR_A_ROUGH_FORECAST = 2
 
 
@@ -136,27 +133,21 @@ class StopPolicy:
         )
 
     def _has_held(self, now: Assessment) -> bool:
-        """Whether a stop was due at several cuts in a row, and has not been clearly withdrawn since.
+        """Whether a stop was due at a cut, was all but due at the one before, and has not been withdrawn since.
 
         Recomputing earlier cuts, where a monitor might remember them, makes the verdict depend on the log alone.
         """
         steps = now.metric.loss.step
-        agreeing = 0
-        for back, share in enumerate(CUTS):
+        was_due = now.stop_due() is not None
+        for back, share in enumerate(EARLIER_CUTS, start=1):
             points = min(int(share * len(steps)), len(steps) - back)
-            cuts_left = len(CUTS) - back
-            if points < MIN_POINTS or agreeing + cuts_left < AGREEING_CUTS:
-                return False
-            earlier = now.run.until(steps[points - 1]) if back else now.run
+            earlier = now.run.until(steps[max(points, 1) - 1])
             if not earlier.metric.has_enough:
                 return False
-            then = now.of(earlier, self.forecaster.predict(earlier)) if back else now
-            if then.stop_due():
-                agreeing += 1
-            elif then.stop_due(stopped=True):
-                agreeing = 0
-            else:
+            then = now.of(earlier, self.forecaster.predict(earlier))
+            if not then.stop_due(stopped=True):
                 return False
-            if agreeing == AGREEING_CUTS:
+            if was_due:
                 return True
+            was_due = then.stop_due() is not None
         return False

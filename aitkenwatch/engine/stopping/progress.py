@@ -16,9 +16,9 @@ _PARTS = 8
 """Tuned: the level that a series has reached is its best mean over this part of its length."""
 _MEDIAN_CHANGE = 0.954
 """Derived: for Gaussian noise the median absolute difference is 0.6745 * sqrt(2) deviations."""
-_CLASS_COUNTS = (*range(2, 11), 100, 1000)
+_CLASS_COUNTS = (*range(2, 11), 100, 1000, *(2**power for power in range(4, 14)))
 _CHANCE_MARGIN = 0.005
-"""Tuned: guessing among k classes costs ln k. Only common counts are far enough apart to be told from luck."""
+"""Tuned: guessing among k classes, or a batch of k, costs ln k. Only common counts can be told from luck."""
 LEAST_IMPROVEMENT = 0.003
 """Tuned: a measure is not improving if its recent gain is under this share of its value."""
 _LEAST_SHARE_OF_RANGE = 0.02

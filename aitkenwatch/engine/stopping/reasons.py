@@ -11,7 +11,7 @@ from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.failures import Cause, Failure
 from aitkenwatch.engine.stopping.rules import Assessment
 from aitkenwatch.engine.stopping.verdict import Trend, Verdict
-from aitkenwatch.engine.stopping.vetoes import Hold, Veto, decay_has_yet_to_begin, decay_is_under_way
+from aitkenwatch.engine.stopping.vetoes import Hold, Veto, decay_has_yet_to_begin, decay_is_mostly_ahead
 from aitkenwatch.engine.stopping.words import amount_of, chance_of, plural, whole
 
 _VETOES = {
@@ -137,7 +137,7 @@ class _Sentence:
             return f"It is still at {self._turn(self._prediction.start):.4g}, though a late start is possible"
         if now.trend is Trend.WORSENING:
             return f"It is {self._worse}, and {self._risk}"
-        if decay_has_yet_to_begin(self._run, now) or decay_is_under_way(self._run, now):
+        if decay_has_yet_to_begin(self._run, now) or decay_is_mostly_ahead(self._run, now):
             return f"It looks flat, but {_VETOES[Hold.DECAY_AHEAD]}"
         if self._deciding.stop_due():
             return "It looks flat, but has not been so for long enough to be sure"

@@ -13,20 +13,14 @@ from aitkenwatch.engine.curves.smoothing import POSITIONS, median
 from aitkenwatch.engine.curves.trend import fall_of, last_share
 from aitkenwatch.engine.model.network import LOW
 from aitkenwatch.engine.model.prediction import Prediction
+from aitkenwatch.engine.stopping import limits
 from aitkenwatch.engine.stopping.failures import FAR_ABOVE
 from aitkenwatch.engine.stopping.progress import has_learned
 from aitkenwatch.engine.stopping.tolerance import Tolerance
 from aitkenwatch.engine.stopping.verdict import Trend, Verdict
 
-RISK_WITH_PLAN = 0.14
-RISK_WITHOUT_PLAN = 0.11
-RISK_BY_DEFAULT = 0.055
-"""Tuned: a stop is due when the chance of giving up more than the tolerance is under this. `auto` is the strictest."""
-RISK_ONCE_STOPPED = 0.22
-"""Tuned: a stop that was due stands until the risk is over this, so that it does not flicker."""
-RISK_TO_TARGET = 0.025
-"""A target is out of reach when the chance of meeting it is under this."""
-
+_LEAST_GAIN_OF_A_SCORE = 0.02
+"""Tuned: a score gains before it is first measured, so it counts as having gained at least this share."""
 _WORSE_SHARE = 0.03
 """Tuned: a level this share over the best is worth pointing out."""
 _SIGMAS = 3
@@ -66,19 +60,26 @@ class Assessment:
         """As an amount. During a spike, a share of the current value could exceed all there is to gain."""
         prediction, turn = self.prediction, self.metric.direction.turn
         size = min(abs(turn(prediction.current)), abs(turn(self.best_so_far)))
-        return self.given_tolerance.absolute(size, gained=prediction.start - self.best_so_far)
+        is_bounded = self.metric.direction.ceiling > 0
+        gained = prediction.start - self.best_so_far
+        if self.metric.role == "score":
+            gained = max(gained, _LEAST_GAIN_OF_A_SCORE * size)
+        return self.given_tolerance.absolute(size, gained=gained, room=self.best_so_far if is_bounded else math.inf)
 
     @property
     def best_so_far(self) -> float:
         return min(self.prediction.best, self.prediction.current)
 
-    @cached_property
-    def risk(self) -> float:
-        """The chance that stopping now gives up more than the tolerance."""
+    def chance_of_gaining(self, tolerances: float) -> float:
         prediction = self.prediction
         # A smooth log is at its best now, and not at the mean of its last part.
         head_start = 0.0 if prediction.clean is None else prediction.best - self.best_so_far
-        return prediction.risk(self.tolerance + head_start)
+        return prediction.risk(tolerances * self.tolerance + head_start)
+
+    @cached_property
+    def risk(self) -> float:
+        """The chance that stopping now gives up more than the tolerance."""
+        return self.chance_of_gaining(1)
 
     @property
     def warming_up(self) -> bool:
@@ -134,12 +135,26 @@ class Assessment:
         gaps = np.diff(np.unique(loss[len(loss) // 2 :][-_MOST_DISTINCT_VALUES:]))
         return bool(len(gaps) and gaps.min() > 2 * self.tolerance)
 
-    def _acceptable_risk(self, stopped: bool) -> float:
-        if stopped:
-            return RISK_ONCE_STOPPED
-        if self.given_tolerance.auto:
-            return RISK_BY_DEFAULT
-        return RISK_WITH_PLAN if self.prediction.features.planned else RISK_WITHOUT_PLAN
+    @cached_property
+    def _is_long_past_its_peak(self) -> bool:
+        loss = self.metric.loss
+        later_half = last_share(loss, 1 / 2, fewest=MIN_POINTS)
+        if self.metric.role == "train" or self.prediction.features.best_step > loss.step_at(2 / 3):
+            return False
+        fall = fall_of(later_half)
+        return fall.amount < 0 and fall.at_most < self.tolerance
+
+    def _is_risk_small(self, stopped: bool) -> bool:
+        plan = self.prediction.plan
+        most = limits.limits_for(
+            is_a_score=self.metric.role == "score",
+            share_done=None if plan is None else self.prediction.smoothed.now / plan,
+            auto=self.given_tolerance.auto,
+        )
+        if self._is_long_past_its_peak:
+            most = most.times(limits.LONG_PAST_ITS_PEAK)
+        slack = limits.ONCE_STOPPED if stopped else 1.0
+        return self.risk < slack * most.once and self.chance_of_gaining(2) < slack * most.twice
 
     def _nothing_to_gain(self, stopped: bool) -> bool:
         prediction, clean = self.prediction, self.prediction.clean
@@ -157,7 +172,7 @@ class Assessment:
                 return bool(self.best_so_far - prediction.ending[LOW] < self.tolerance)
         if self._rounded_flat:
             return False
-        return self.risk < self._acceptable_risk(stopped) or self.flat_through_decay
+        return self._is_risk_small(stopped) or self.flat_through_decay
 
     @property
     def target_reached(self) -> bool:
@@ -177,7 +192,10 @@ class Assessment:
             return False
         if prediction.trust == 1:
             return True
-        return not self._is_on_pace_for(self.target) and prediction.risk(prediction.best - self.target) < RISK_TO_TARGET
+        return (
+            not self._is_on_pace_for(self.target)
+            and prediction.risk(prediction.best - self.target) < limits.OF_MEETING_THE_TARGET
+        )
 
     def _is_on_pace_for(self, level: float) -> bool:
         """Whether it would get there if it did not slow down. Most curves do, but a reward need not."""

@@ -10,9 +10,13 @@ LATEST_START = 0.5
 HIDDEN_LEARNING = 0.025
 HIDDEN_AT_CHANCE = 0.06
 """Tuned: the share of a loss that its noise may hide. More is allowed where its very level says that it guesses."""
+HIDDEN_IN_THE_OTHER_LOSS = 0.1
+"""Tuned: one steady loss is enough, if the other is not so noisy that it says nothing."""
 _OPENING_SHARE = 0.02
 _OPENING_POINTS = 2
 """Tuned: a fall within this share of the plan, or these points, may be no more than learning the classes' shares."""
+_SETTLING = 0.05
+"""Tuned: a fall of this share in the opening is no learning."""
 _WAY_TO_CHANCE = 0.1
 """Tuned: a loss that is at chance may have taken this share of the plan to come down to it."""
 
@@ -35,15 +39,24 @@ def is_flat_since_its_opening(run: RunCurves) -> bool:
     return not any(has_learned(metric, since=_opening_end(run, metric)) for metric in _witnesses(run))
 
 
+def _learned_in_its_opening(metric: Metric) -> bool:
+    """Any loss settles a little from its random start."""
+    gain = metric.loss.loss[0] - metric.loss.final()
+    return has_learned(metric) and (metric.role == "score" or bool(gain > _SETTLING * abs(metric.loss.loss[0])))
+
+
 def has_never_learned(run: RunCurves) -> bool:
     """That no learning can be seen is no evidence: a loss must be steady enough to show that there was none."""
     witnesses = _witnesses(run)
     losses = [metric for metric in witnesses if metric.known and metric.role != "score"] or [run.metric]
+    if not is_flat_since_its_opening(run):
+        return False
+    long_enough = [loss for loss in losses if loss.has_enough]
+    hidden = [most_it_may_have_learned(loss, since=_opening_end(run, loss)) for loss in long_enough] or [math.inf]
     if any(map(is_at_chance, losses)):
-        hidden = min(most_it_may_have_learned(loss, since=_opening_end(run, loss)) for loss in losses)
-        return hidden < HIDDEN_AT_CHANCE and is_flat_since_its_opening(run)
-    hidden = max((most_it_may_have_learned(loss) for loss in losses if loss.has_enough), default=math.inf)
-    return hidden < HIDDEN_LEARNING and not any(map(has_learned, witnesses))
+        return min(hidden) < HIDDEN_AT_CHANCE
+    is_steady = min(hidden) < HIDDEN_LEARNING and max(hidden) < HIDDEN_IN_THE_OTHER_LOSS
+    return is_steady and not any(map(_learned_in_its_opening, witnesses))
 
 
 def has_had_time_to_start(run: RunCurves) -> bool:

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 
 AUTO_SHARE_OF_VALUE = 0.01
-AUTO_SHARE_OF_GAIN = 0.02
-"""`auto` is the smaller of the two. The second keeps a loss with a large constant part from looking settled."""
+AUTO_SHARE_OF_GAIN = 0.1
+AUTO_SHARE_OF_ROOM = 0.25
+"""`auto` is the least of the three. The others guard a loss with a large constant part, and a score near its top."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ class Tolerance:
     def auto(self) -> bool:
         return self.share is None and self.amount is None
 
-    def absolute(self, current: float, gained: float) -> float:
+    def absolute(self, current: float, gained: float, room: float) -> float:
         if self.amount is not None:
             return self.amount
         if self.share is not None:
             return self.share * abs(current)
-        return min(AUTO_SHARE_OF_VALUE * abs(current), AUTO_SHARE_OF_GAIN * max(gained, 0.0))
+        return min(AUTO_SHARE_OF_VALUE * abs(current), AUTO_SHARE_OF_GAIN * max(gained, 0.0), AUTO_SHARE_OF_ROOM * room)
 
     def __str__(self) -> str:
         if self.share is not None:

@@ -17,15 +17,12 @@ from aitkenwatch.engine.curves.rises import last_sudden_drop
 from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.curves.schedule import SPENT
 from aitkenwatch.engine.curves.trend import fall_of, last_share
+from aitkenwatch.engine.stopping import limits
 from aitkenwatch.engine.stopping.progress import has_broken_new_ground, has_learned, is_gaining, noise_of
 from aitkenwatch.engine.stopping.rules import Assessment
 from aitkenwatch.engine.stopping.stuck import has_had_time_to_start, is_flat_since_its_opening
 from aitkenwatch.engine.stopping.verdict import Verdict
 
-IMPROVING_RISK = 0.25
-"""Tuned: a measure is still improving if it has this chance of gaining more than the tolerance."""
-IMPROVING_LOSS_RISK = 0.6
-"""Tuned: the same for validation loss beside a score. It goes on falling as a model grows surer of the same answers."""
 FRESH_POINTS = 5
 FRESH_SHARE = 0.02
 """Tuned: after a resume, a stop waits for this many points of the metric and this share of the run."""
@@ -143,8 +140,8 @@ def _is_improving(measure: Metric, case: Case) -> bool:
         return has_broken_new_ground(measure.loss)
     now = case.assess(measure)
     if measure.role == "validation" and case.deciding.metric.role == "score":
-        return now.risk > IMPROVING_LOSS_RISK
-    return now.risk > IMPROVING_RISK or (now.above_best and is_gaining(measure))
+        return now.chance_of_gaining(limits.LOSS_TOLERANCES) > limits.LOSS_STILL_IMPROVING
+    return now.risk > limits.STILL_IMPROVING or (now.above_best and is_gaining(measure))
 
 
 def _measure_improving(case: Case) -> Veto | None:
@@ -256,20 +253,20 @@ def decay_has_yet_to_begin(run: RunCurves, now: Assessment) -> bool:
     return features.decay_likely and run.schedule != "constant"
 
 
-def decay_is_under_way(run: RunCurves, now: Assessment) -> bool:
+def decay_is_mostly_ahead(run: RunCurves, now: Assessment) -> bool:
     schedule = now.prediction.features.schedule
     if schedule is None:
         return run.schedule in ("linear", "cosine")
-    return schedule.decaying and not now.flat_through_decay
+    return schedule.decaying and schedule.rate > _HIGH_RATE
 
 
 def _decay_ahead(case: Case) -> Veto | None:
-    """The model sees a smooth decay coming, but not one that has yet to begin. The default waits for either."""
+    """The model sees a smooth decay coming, but not one that has yet to begin. The default waits out half."""
     if case.verdict in (Verdict.OVERFITTING, Verdict.DIVERGED):
         return None
     waits_it_out = case.deciding.given_tolerance.auto and case.verdict is Verdict.CONVERGED
-    under_way = waits_it_out and decay_is_under_way(case.run, case.deciding)
-    return _if(under_way or decay_has_yet_to_begin(case.run, case.deciding), Hold.DECAY_AHEAD)
+    is_early = waits_it_out and decay_is_mostly_ahead(case.run, case.deciding)
+    return _if(is_early or decay_has_yet_to_begin(case.run, case.deciding), Hold.DECAY_AHEAD)
 
 
 def _is_held_up_by_its_rate(train: Metric | None, since: float) -> bool:

@@ -26,7 +26,7 @@ REMOTE_STAND_INS = PERPLEXITY | (FALLING_SCORES - ERRORS) | _set("mae mape")
 """These fall with the loss, but are seldom what is minimised."""
 OBJECTIVES = _set("mse rmse msle l1 l2 huber multiclass multiclassonevsall multirmse quantile poisson")
 STAND_INS = REMOTE_STAND_INS | ERRORS | LIKELIHOODS | OBJECTIVES
-MAYBE_LOSSES = _set("cost objective")
+MAYBE_LOSSES = _set("cost objective elbo loglik likelihood")
 """A cost may be money, and an objective may be maximised."""
 DOUBTS_ON_A_LOSS = _set("neg pct percent percentage reduction improvement")
 """Beside `loss` or `error`, these may turn it over."""

@@ -79,8 +79,6 @@ def _is_excluded(entry: os.DirEntry[str], root: str, globs: tuple[str, ...]) -> 
 
 def _is_needless_link(entry: os.DirEntry[str], root: str) -> bool:
     """Whether a link leads up out of the root, or to a log file that is found under its own name."""
-    if not entry.is_symlink():
-        return False
     target = os.path.realpath(entry.path)
     home = os.path.join(os.path.realpath(root), "")
     if os.path.isdir(target):
@@ -92,17 +90,17 @@ def _is_needless_link(entry: os.DirEntry[str], root: str) -> bool:
 
 
 def _add(entry: os.DirEntry[str], entries: Entries, folder: str, root: str) -> None:
-    name = entry.name
-    if entry.is_symlink() and not os.path.exists(entry.path):
+    name, is_link = entry.name, entry.is_symlink()
+    if is_link and not os.path.exists(entry.path):
         entries.has_broken_link = True
     elif entry.is_dir():
         is_data = name in _DATA_FOLDERS and folder != root
-        if not (is_data or name in _NEVER_LOGS or _is_needless_link(entry, root)):
-            entries.folders[name] = entry.is_symlink()
+        if not (is_data or name in _NEVER_LOGS or (is_link and _is_needless_link(entry, root))):
+            entries.folders[name] = is_link
         if name in FOLDER_NAMES or may_be_checkpoint(name, is_folder=True):
             entries.checkpoints.append(name)
     elif file_format := format_of(folder, name):
-        if entry.is_file() and not _is_needless_link(entry, root):
+        if entry.is_file() and not (is_link and _is_needless_link(entry, root)):
             entries.logs[name] = file_format
     elif is_config(name):
         entries.configs.append(name)
@@ -116,6 +114,8 @@ def _thin_out(entries: Entries, folder_name: str) -> None:
     if kept is not None:
         entries.logs = {name: entries.logs[name] for name in kept.files}
         entries.folders = {name: entries.folders[name] for name in kept.folders}
+        return
+    if len(entries.logs) <= CROWD:
         return
     text_files = [name for name in entries.logs if name.endswith(".txt")]
     if len(text_files) > CROWD:
@@ -147,5 +147,5 @@ def sort_entries(
             continue
     entries.configs.sort()
     entries.checkpoints.sort()
-    _thin_out(entries, os.path.basename(folder))
+    _thin_out(entries, folder.rpartition("/")[2])
     return entries

@@ -279,7 +279,8 @@ class Finder:
             folder.stamp = _stamp(status)
         if folder.path.count("/", len(folder.root)) >= self._options.depth:
             entries.folders = {}
-        if len(entries.folders) < sum(entry.is_dir(follow_symlinks=False) for entry in listed):
+        has_more = len(entries.logs) < len(listed)
+        if has_more and len(entries.folders) < sum(entry.is_dir(follow_symlinks=False) for entry in listed):
             self._untidy_roots.add(folder.root)
         self._update(folder, entries)
 
@@ -303,15 +304,14 @@ class Finder:
         self._forget_identity(folder)
 
     def _update(self, folder: _Folder, entries: Entries) -> None:
-        prefix = os.path.join(folder.path, "")
+        prefix = folder.path.removesuffix("/") + "/"
         changes = self._changes
         for name in folder.logs.keys() - entries.logs.keys():
             changes.added.pop(prefix + name, None)
             changes.removed.add(prefix + name)
-        found_as = {it: Found(format=it, root=folder.root) for it in set(entries.logs.values())}
         for name, file_format in entries.logs.items():
             path = prefix + name
-            changes.added[path] = found_as[file_format]
+            changes.added[path] = Found(file_format, folder.root)
             changes.removed.discard(path)
         if entries.configs != folder.configs:
             changes.config_folders.add(folder.path)

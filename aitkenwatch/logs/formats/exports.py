@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from aitkenwatch.logs.model.log import Log
+from aitkenwatch.logs.model.names import without_role
 
 _SEPARATOR = " - "
 _BAND_SUFFIXES = ("__MIN", "__MAX")
@@ -22,10 +23,18 @@ def downloaded_series(file_name: str) -> Download | None:
     return Download(found["run"], found["tag"]) if found else None
 
 
+def _is_export(names: list[str]) -> bool:
+    if not names or not all(_SEPARATOR in name for name in names):
+        return any(name.endswith(_BAND_SUFFIXES) and _SEPARATOR in name for name in names)
+    labels, _, metrics = zip(*(name.rpartition(_SEPARATOR) for name in names), strict=True)
+    has_bands = any(metric.endswith(_BAND_SUFFIXES) for metric in metrics)
+    # Without them, `Train - Loss` and `Val - Loss` are one run's.
+    return has_bands or (len(set(metrics)) < len(metrics) and all(map(without_role, labels)))
+
+
 def runs_in_export(log: Log) -> list[Log] | None:
     """A log for each run, if the columns are named `<run> - <metric>`. They share its points."""
-    names = [name for name, _ in log.series]
-    if not any(name.endswith(_BAND_SUFFIXES) and _SEPARATOR in name for name in names):
+    if not _is_export([name for name, _ in log.series]):
         return None
     runs: dict[str, Log] = {}
     for (name, unit), series in log.series.items():

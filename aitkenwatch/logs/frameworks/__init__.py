@@ -70,6 +70,9 @@ def _answering(question: str) -> list[Framework]:
 def _first_answer(default: Callable[_Arguments, _Answer]) -> Callable[_Arguments, _Answer]:
     """A function that asks each framework in turn, until one answers with more than None or False."""
     methods = [getattr(framework, default.__name__) for framework in _answering(default.__name__)]
+    if len(methods) == 1:
+        only: Callable[_Arguments, _Answer] = methods[0]
+        return only
 
     def ask(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Answer:
         for method in methods:

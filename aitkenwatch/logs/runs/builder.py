@@ -92,8 +92,8 @@ class RunBuilder:
         contents = merged([contents_of(of_format, self._stitchers) for of_format in files.by_format])
         facts = self._config_facts.overlaid(contents.facts)
         modified = max(run_log.modified for run_log in run_logs)
-        crash = crash_of(files.by_format, files.error_files, modified) or self._config_facts.crash
-        if crash != facts.crash:
+        if facts.crash or files.error_files or len(run_logs) > 1:
+            crash = crash_of(files.by_format, files.error_files, modified) or self._config_facts.crash
             facts = replace(facts, crash=crash)
         self._built_from = self._shared_file_state()
         return Run(

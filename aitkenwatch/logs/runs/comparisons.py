@@ -6,8 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from aitkenwatch.logs.model.log import Log
+from aitkenwatch.logs.model.names import Kind
+from aitkenwatch.logs.model.series import Series
 from aitkenwatch.logs.runs.agreement import Agreement, Compared, agreement_of, compared_in
-from aitkenwatch.logs.runs.contents import Stitchers, contents_of
+from aitkenwatch.logs.runs.attempts import main_loss
+from aitkenwatch.logs.runs.contents import Contents, Stitchers, contents_of
 from aitkenwatch.logs.runs.locations import Layout, Location, RunLog
 from aitkenwatch.logs.runs.restarts import Stitcher
 
@@ -19,6 +22,23 @@ _ABSOLUTE_MARGIN = 6e-4
 """Derived: just over the rounding of a console's three decimals."""
 _MOST_ALIKE = 16
 """Tuned: among more logs than this that open alike, no match could be told from the others."""
+
+
+def _as_written(log: Log) -> list[Series]:
+    """Where a rounded epoch repeats, a run keeps only some of the points, and another log may have them all."""
+    key = main_loss(log)
+    if key is None or log.series[key].rising:
+        return []
+    step, value, *_ = log.series[key].points()
+    if (step[1:] < step[:-1]).any():
+        return []
+    value = value[: (log.settled_counts or {}).get(key)]
+    rows = np.arange(1.0, len(value) + 1)
+    return [Series(name=key[0], role="train", kind=Kind.LOSS, unit="row", step=rows, value=value)]
+
+
+def curves_in(contents: Contents) -> list[Compared]:
+    return compared_in([*contents.series.values(), *_as_written(contents.logs[-1].log)])
 
 
 class _Side:
@@ -37,7 +57,7 @@ class _Side:
     @property
     def curves(self) -> list[Compared]:
         if self._counted != self.point_count:
-            self._curves = compared_in(contents_of(self.run_logs, self._stitchers).series.values())
+            self._curves = curves_in(contents_of(self.run_logs, self._stitchers))
             self._counted = self.point_count
         return self._curves
 

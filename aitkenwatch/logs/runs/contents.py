@@ -198,11 +198,18 @@ def _with_abandoned(made: _Made, training: Series, restart: Restart) -> Series:
     return replace(made.series, abandoned=abandoned_at(restart, made.stitched.points))
 
 
-def contents_of(run_logs: list[RunLog], stitchers: Stitchers) -> Contents:
+def _attempts(run_logs: list[RunLog]) -> list[Attempt]:
+    """The current one of each stream."""
+    if len(run_logs) == 1:
+        return [Attempt(run_logs)]
     streams = defaultdict(list)
     for run_log in run_logs:
         streams[run_log.stream, run_log.part].append(run_log)
-    attempts = [current_attempt(stream) for stream in streams.values()]
+    return [current_attempt(stream) for stream in streams.values()]
+
+
+def contents_of(run_logs: list[RunLog], stitchers: Stitchers) -> Contents:
+    attempts = _attempts(run_logs)
     by_name = _all_series(attempts, stitchers)
 
     problems = []

@@ -50,8 +50,6 @@ class ErrorFiles:
 
 def crash_of(by_format: list[list[RunLog]], error_files: list[LogFile], modified: float) -> str | None:
     """The cause of an error that training has not outlived. `modified` is when the run's logs were last written."""
-    if not error_files and not any(run_log.log.facts.crash for run_logs in by_format for run_log in run_logs):
-        return None
     endings = [(file, file.modified, file.reader.log) for file in error_files]
     endings += [(run_log.file, run_log.modified, run_log.log) for run_log in last_launches(by_format)]
     # Text quotes the error itself, where a tracker only says that there was one.

@@ -28,8 +28,8 @@ class RunFiles:
     location: str
     """The path that the run goes by."""
     by_format: list[list[RunLog]]
-    links: list[Link]
-    """What joins each of `by_format` to the run."""
+    copies: list[Copy]
+    """What joins each of `by_format` to the first."""
     folder: str
     """Where its latest launch writes."""
     stem: str = ""
@@ -39,6 +39,8 @@ class RunFiles:
 
     @property
     def logs(self) -> list[RunLog]:
+        if len(self.by_format) == 1:
+            return self.by_format[0]
         return [run_log for run_logs in self.by_format for run_log in run_logs]
 
     @property
@@ -54,7 +56,8 @@ class RunFiles:
 
     def sources(self) -> list[Source]:
         found = []
-        for link, run_logs in zip(self.links, self.by_format, strict=True):
+        links = [Link.OWN, *(copy.link for copy in self.copies)]
+        for link, run_logs in zip(links, self.by_format, strict=True):
             for run_log in run_logs:
                 later_link = Link.RESUME if run_log.launch else Link.PLACE
                 file = run_log.file
@@ -66,7 +69,7 @@ def grouping_inputs(file: LogFile) -> object:
     """What grouping looks at in one file. While this is unchanged, only a comparison can move it to another run."""
     inputs = []
     for log in file.reader.logs:
-        opening_points = sum(min(series.count, OPENING_POINTS) for series in log.series.values())
+        opening_points = sum([min(series.count, OPENING_POINTS) for series in log.series.values()])
         has_crashed = bool(log.facts.crash)
         if opening_points or has_crashed:
             inputs.append((log, log.label, len(log.series), opening_points, has_crashed))
@@ -93,8 +96,8 @@ def _run_at(location: Location, copies: list[Copy], layout: Layout, shares_folde
         path = first.file.root
     return RunFiles(
         location=path,
-        by_format=[own, *(layout[copy.location] for copy in copies)],
-        links=[Link.OWN, *(copy.link for copy in copies)],
+        by_format=[own] + [layout[copy.location] for copy in copies],
+        copies=copies,
         folder=folder,
         stem=stem,
         shares_folder=shares_folder,

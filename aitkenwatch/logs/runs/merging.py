@@ -6,7 +6,8 @@ from aitkenwatch.logs.formats import trust_rank
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.names import Kind
 from aitkenwatch.logs.model.run import best_of
-from aitkenwatch.logs.runs.agreement import Agreement, agreement_of, compared_in
+from aitkenwatch.logs.runs.agreement import Agreement, agreement_of
+from aitkenwatch.logs.runs.comparisons import curves_in
 from aitkenwatch.logs.runs.contents import Contents
 
 _LAG_SECONDS = 5.0
@@ -27,8 +28,7 @@ def _is_left_over(contents: Contents, newest: Contents) -> bool:
         return contents.facts.finished and was_resumed
     if contents.progress <= newest.progress + _LAG_POINTS:
         return False
-    agreement = agreement_of(compared_in(contents.series.values()), compared_in(newest.series.values()))
-    return agreement is Agreement.UNRELATED
+    return agreement_of(curves_in(contents), curves_in(newest)) is Agreement.UNRELATED
 
 
 def _merged_facts(most_trusted_first: list[Contents]) -> Facts:

@@ -6,13 +6,14 @@ reached, after the other fell silent, and at the loss that the other had there. 
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from aitkenwatch.logs.model.log import SeriesKey
+from aitkenwatch.logs.model.names import Kind, meaning_of
 from aitkenwatch.logs.model.points import Floats, Points, is_rising
 from aitkenwatch.logs.runs.attempts import main_loss
 from aitkenwatch.logs.runs.locations import Layout, Location, RunLog
@@ -64,29 +65,36 @@ def _gap(position: Floats) -> float | None:
     return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else None
 
 
-def _may_start_part_way(run_logs: list[RunLog]) -> bool:
+def _first_loss(run_logs: list[RunLog]) -> tuple[SeriesKey, Points] | None:
+    for run_log in run_logs:
+        if key := main_loss(run_log.log):
+            return key, run_log.log.series[key].points()
+    return None
+
+
+def _may_start_part_way(loss: Points) -> bool:
     """A quick test, which nearly every run of a sweep fails."""
-    log = run_logs[0].log
-    key = main_loss(log)
-    if key is None or key[1] == "row":
-        return False
-    step, _, _, _, epoch = log.series[key].points()
+    step, epoch = loss.step, loss.epoch
     is_late = step[0] > 1 and (len(step) < 2 or step[0] > _FRESH_START_GAPS * (step[1] - step[0]))
     return bool(is_late or (epoch is not None and epoch[0] > 1))
 
 
-def _opening(run_logs: list[RunLog]) -> tuple[float, float]:
-    """The first step and the first epoch of a log's first series."""
-    step, _, _, _, epoch = next(iter(run_logs[0].log.series.values())).points()
-    return step.item(0), 0.0 if epoch is None else epoch.item(0)
+def _opening(run_logs: list[RunLog]) -> tuple[float, float] | None:
+    """The first step and the first epoch of any of a log's losses."""
+    for run_log in run_logs:
+        for (name, _), series in run_log.log.series.items():
+            if meaning_of(name).kind is Kind.LOSS:
+                loss = series.points()
+                return loss.step.item(0), 0.0 if loss.epoch is None else loss.epoch.item(0)
+    return None
 
 
 @dataclass
 class _Chain:
     """The launches of one job so far."""
 
-    home: Location
-    launches: list[list[RunLog]]
+    locations: list[Location] = field(default_factory=list)
+    launches: list[list[RunLog]] = field(default_factory=list)
 
     def losses(self, key: SeriesKey) -> list[Points]:
         return [it.log.series[key].points() for launch in self.launches for it in launch if key in it.log.series]
@@ -140,10 +148,12 @@ def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points) -> _F
 
 
 def _resumed_by(later: list[RunLog], chains: list[_Chain]) -> _Chain | None:
-    key = main_loss(later[0].log)
-    if key is None or not _may_start_part_way(later):
+    found = _first_loss(later)
+    if found is None:
         return None
-    loss = later[0].log.series[key].points()
+    key, loss = found
+    if key[1] == "row" or not _may_start_part_way(loss):
+        return None
     with np.errstate(all="ignore"):
         fits = sorted(filter(None, (_fit(chain, later, key, loss) for chain in chains)), key=lambda fit: fit.jump)
     is_ambiguous = len(fits) > 1 and fits[1].jump <= _CLEARLY_CLOSER * fits[0].jump
@@ -161,17 +171,16 @@ def as_one_job(launches: list[tuple[str, list[RunLog]]]) -> list[RunLog]:
 
 def _join_family(layout: Layout, locations: list[Location]) -> None:
     chains: list[_Chain] = []
-    members = defaultdict(list)
     for location in sorted(locations, key=_in_order_of_numbers):
         chain = _resumed_by(layout[location], chains)
         if chain is None:
-            chain = _Chain(home=location, launches=[])
+            chain = _Chain()
             chains.append(chain)
         chain.launches.append(layout[location])
-        members[chain.home].append(location)
-    for home, launches in members.items():
-        if len(launches) > 1:
-            layout[home] = as_one_job([(location.folder, layout.pop(location)) for location in launches])
+        chain.locations.append(location)
+    for chain in chains:
+        if len(chain.locations) > 1:
+            layout[chain.locations[0]] = as_one_job([(it.folder, layout.pop(it)) for it in chain.locations])
 
 
 def join_resumes(layout: Layout) -> None:

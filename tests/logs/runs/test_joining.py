@@ -21,6 +21,10 @@ def printed(steps, digits=4, scale=1):
     return "".join(f"step {step} loss {loss_at(step, scale):.{digits}f}\n" for step in steps)
 
 
+def trainer_output(steps):
+    return "".join(f"{{'loss': {loss_at(step)}, 'epoch': {step // 2 / 100}}}\n" for step in steps)
+
+
 def column(header, steps=STEPS, scale=1):
     return csv(header, ([step, loss_at(step, scale)] for step in steps))
 
@@ -34,6 +38,7 @@ def column(header, steps=STEPS, scale=1):
         {"log": console(STEPS), "metrics": printed(STEPS)},
         {"a/metrics.csv": table(STEPS), "a/train.log": printed(STEPS, digits=2)},
         {"a/metrics.csv": table(STEPS), "slurm-1.out": printed(STEPS[4::5])},
+        {"a/metrics.csv": table(STEPS), "b.out": trainer_output(STEPS)},
         {"runs/a/metrics.csv": table(STEPS), "logs/slurm-1.out": printed(STEPS)},
         {"runs/a/train.log": console(STEPS), "job.o1234": printed(STEPS)},
     ],
@@ -86,6 +91,12 @@ def test_exports_with_a_column_for_each_run(runs):
     assert sorted(found) == ["export.csv/a-1", "export.csv/b-2"]
     assert {tuple(sorted(run.series)) for run in found.values()} == {("train/loss", "val/loss")}
     assert found["export.csv/b-2"].training_loss.value[0] == loss_at(1, 2)
+
+
+@pytest.mark.parametrize(("labels", "count"), [(("a-1", "b-2"), 2), (("Train", "Val"), 1)])
+def test_an_export_without_its_bands(runs, labels, count):
+    header = ",".join(["Step", *(f"{label} - loss" for label in labels)])
+    assert len(runs({"export.csv": csv(header, ([n, loss_at(n), loss_at(n, 2)] for n in STEPS))})) == count
 
 
 @pytest.mark.parametrize(
@@ -179,7 +190,7 @@ def test_a_run_keeps_its_key_as_files_join_it(tmp_path):
     [
         ("slurm-500{}.out", console),
         ("lightning_logs/version_{}/metrics.csv", table),
-        ("lightning_logs/version_{}/" + EVENTS, events),
+        ("lightning_logs/version_{}/" + EVENTS, lambda steps: writers.scalar(0, "hp_metric", -1) + events(steps)),
         ("wandb/run-2025010{}_120000-abc/run-abc.wandb", writers.wandb),
         ("2025-01-0{}/14-00-00/log.jsonl", json_lines),
     ],

@@ -8,9 +8,10 @@ import numpy as np
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.formats.cells import number_in, seconds_in
+from aitkenwatch.logs.model.fits import FitLabel
 from aitkenwatch.logs.model.limits import MAX_STEP
 from aitkenwatch.logs.model.log import Log, printable
-from aitkenwatch.logs.model.names import Axis, axis_of, counts, words
+from aitkenwatch.logs.model.names import Axis, axis_of, counts, is_curve, labels_a_fit, words
 from aitkenwatch.logs.model.points import Floats, Indices, Mask, Points, Unit
 
 _LATEST_SECOND = 1e11
@@ -22,6 +23,8 @@ _PLANNED_EPOCHS = (("total", "epochs"), ("max", "epochs"))
 CHOSEN_STEP = Axis("step", rank=-1)
 FALLBACK_STEP = Axis("step", rank=99)
 """These rank before and after every name that a step may have."""
+_LABEL_PREFIX = "\0"
+"""No name in a file starts with it."""
 _COUNTED_UNITS: tuple[Unit, ...] = ("step", "epoch")
 
 
@@ -37,6 +40,11 @@ class Column(NamedTuple):
 
 
 Columns = dict[str, Column]
+
+
+def label_column(name: str) -> str:
+    """The name for a column that tells fits apart and is no series."""
+    return _LABEL_PREFIX + name
 
 
 def column_of(name: str, rows: Indices, cells: Sequence[Any]) -> Column:
@@ -136,10 +144,27 @@ def _add_series(log: Log, name: str, column: Column, axes: dict[str, Floats], fi
     log.add(name, "row", unplaced._replace(step=np.arange(first, first + len(rows))))
 
 
+def _take_fit_labels(log: Log, columns: Columns, first_row: int, row_count: int) -> None:
+    """Only rows with a loss or a score count, so that a fit has begun only when there is something to show of it."""
+    names = [name for name in columns if labels_a_fit(name)]
+    if not names:
+        return
+    has_a_curve = np.zeros(row_count, dtype=bool)
+    for name in filter(is_curve, columns):
+        has_a_curve[columns[name].rows] = True
+    labels = dict(log.fit_labels)
+    for name in names:
+        rows, values = columns.pop(name) if name.startswith(_LABEL_PREFIX) else columns[name]
+        usable = has_a_curve[rows] & ~np.isnan(values)
+        labels[name] = labels.get(name, FitLabel()).after(np.add(rows[usable], first_row, dtype=np.float64), values[usable])
+    log.fit_labels = labels
+
+
 def add_columns(log: Log, columns: Columns, *, first_row: int, row_count: int, step_name: str | None) -> None:
     """Add a batch of rows, the first of which is at `first_row` in its file."""
     columns = {name: column for name, column in columns.items() if not name.startswith(frameworks.SETTING_PREFIXES)}
     call_counters = [columns.pop(name) for name in frameworks.CALL_COUNTERS & columns.keys() if name != step_name]
+    _take_fit_labels(log, columns, first_row, row_count)
     axes = {}
     for name in columns:
         if axis := _axis(name, columns, step_name):

@@ -150,6 +150,7 @@ class LineReader(Reader):
         counts = {key: series.count for key, series in settled.series.items()}
         copies = {key: series.copy() for key, series in settled.series.items()}
         log = Log(series=copies, facts=settled.facts, settled_counts=counts, foreign_steps=set(settled.foreign_steps))
+        log.fit_labels = settled.fit_labels
         copy.deepcopy(self._parser).parse_unfinished(line, log)
         log.bad_cells = settled.bad_cells
         log.labels = settled.labels

@@ -1,5 +1,6 @@
 """From rows of cells of any type, wide or long, flat or nested, to columns of numbers."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
@@ -9,10 +10,10 @@ import numpy as np
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.formats.cells import is_missing, number_in
-from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of
+from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of, label_column
 from aitkenwatch.logs.model.limits import MAX_SERIES
 from aitkenwatch.logs.model.log import Log
-from aitkenwatch.logs.model.names import Kind, axis_of, counts, is_curve, meaning_of, role_of, words
+from aitkenwatch.logs.model.names import Kind, axis_of, counts, is_curve, labels_a_fit, meaning_of, role_of, words
 from aitkenwatch.logs.model.points import Indices
 from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
 
@@ -56,6 +57,18 @@ def _long_format(cells: Cells) -> _LongFormat | None:
     return None
 
 
+def _coded_labels(rows: Indices, cells: Sequence[Any]) -> Column:
+    """A number for each cell that names a fit in words. A phase such as `train` is a role, and names none."""
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    codes = {
+        text: float(zlib.crc32(text.strip().encode(errors="replace")))
+        for text in texts
+        if number_in(text) is None and not is_missing(text) and role_of(text) is None
+    }
+    named = [index for index, cell in enumerate(cells) if isinstance(cell, str) and cell in codes]
+    return Column(rows[named], np.array([codes[cells[index]] for index in named]))
+
+
 def _first_bad_cell(name: str, rows: Indices, cells: Sequence[Any], numbers: Column) -> _BadCell | None:
     """In a column of losses or times, the first text that was meant as one and could not be read."""
     is_clock = counts(name) == "wall"
@@ -93,6 +106,8 @@ class Rows:
     def put_cells(self, rows: Indices, cells: Cells, prefix: str = "", depth: int = 0) -> None:
         if depth > _DEEPEST or prefix.startswith(frameworks.SETTING_PREFIXES):
             return
+        for name in filter(labels_a_fit, () if depth else cells):
+            self.put(label_column(name), _coded_labels(rows, cells[name]))
         if long_format := _long_format(cells):
             self._put_by_label(rows, cells, long_format, prefix, depth)
             return

@@ -12,24 +12,32 @@ from aitkenwatch.logs.config import usual_facts
 from aitkenwatch.logs.config.trees import TooLargeError, settings_of
 from aitkenwatch.logs.frameworks.catboost import CatBoost
 from aitkenwatch.logs.frameworks.checkpoint_names import usual_saved_at
+from aitkenwatch.logs.frameworks.cyclegan import CycleGan
+from aitkenwatch.logs.frameworks.darknet import Darknet
 from aitkenwatch.logs.frameworks.dvclive import DvcLive
+from aitkenwatch.logs.frameworks.espnet import Espnet
 from aitkenwatch.logs.frameworks.fairseq import Fairseq
 from aitkenwatch.logs.frameworks.framework import Framework
 from aitkenwatch.logs.frameworks.hugging_face import HuggingFace
 from aitkenwatch.logs.frameworks.hydra import Hydra
 from aitkenwatch.logs.frameworks.keras import Keras
+from aitkenwatch.logs.frameworks.lightgbm import LightGbm
 from aitkenwatch.logs.frameworks.lightning import Lightning
+from aitkenwatch.logs.frameworks.litgpt import LitGpt
 from aitkenwatch.logs.frameworks.llm_c import LlmC
+from aitkenwatch.logs.frameworks.maxtext import MaxText
 from aitkenwatch.logs.frameworks.mlflow import Mlflow
 from aitkenwatch.logs.frameworks.mmengine import Mmengine
 from aitkenwatch.logs.frameworks.nanogpt import NanoGpt
 from aitkenwatch.logs.frameworks.pytorch import PyTorch
 from aitkenwatch.logs.frameworks.ray import Ray
+from aitkenwatch.logs.frameworks.sockeye import Sockeye
 from aitkenwatch.logs.frameworks.speechbrain import SpeechBrain
 from aitkenwatch.logs.frameworks.timm import Timm
 from aitkenwatch.logs.frameworks.torchtitan import Torchtitan
 from aitkenwatch.logs.frameworks.ultralytics import Ultralytics
 from aitkenwatch.logs.frameworks.wandb import Wandb
+from aitkenwatch.logs.frameworks.xgboost import XGBoost
 from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.config import Config, Setting
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
@@ -41,18 +49,26 @@ FRAMEWORKS: tuple[Framework, ...] = (
     Mlflow(),
     CatBoost(),
     DvcLive(),
+    CycleGan(),
+    Darknet(),
+    Espnet(),
     Fairseq(),
     Hydra(),
     Keras(),
     Lightning(),
+    LightGbm(),
+    LitGpt(),
     LlmC(),
+    MaxText(),
     NanoGpt(),
     PyTorch(),
     Ray(),
     SpeechBrain(),
+    Sockeye(),
     Timm(),
     Torchtitan(),
     Ultralytics(),
+    XGBoost(),
 )
 """Where two answer one question, the first counts."""
 

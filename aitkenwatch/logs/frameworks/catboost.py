@@ -1,14 +1,21 @@
 """CatBoost, which logs to `catboost_info/`."""
 
+import re
 from dataclasses import replace
 
-from aitkenwatch.logs.frameworks.framework import Framework
+from aitkenwatch.logs.frameworks.boosting import Booster
 from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import Facts
 
 
-class CatBoost(Framework):
+class CatBoost(Booster):
     config_names = ("catboost_training",)
+    mark = ":\tlearn: "
+    round_line = re.compile(r"(?<!\d)(?P<round>\d{1,9}):\t(?P<values>learn: .*)")
+
+    def plain_values(self, values: str) -> str:
+        """They are of the chosen metric, which may rise or fall, so their bare names stay guesses."""
+        return values.partition("\tbest: ")[0]
 
     def config_part(self, file_name: str, text: str) -> str | None:
         """Its file opens with `meta`, and then grows by a line each iteration."""

@@ -9,8 +9,10 @@ from aitkenwatch.logs.model.names import role_of
 
 _HPARAMS_FILE = re.compile(r"/\d{10}\.\d+/[^/]*$")
 """`add_hparams` writes a run's closing figures to a sub-folder named for the time."""
-_EPOCH_AND_STEP = re.compile(r"\n[ \t]*+\[ *+(\d++), *+(\d++)\]")
-"""As in `[1,  2000] loss: 2.2`."""
+_EPOCH_AND_STEP = re.compile(r"\n[ \t]*+\[ *+(\d++), *+(\d++)\](?!<std)")
+"""As in `[1,  2000] loss: 2.2`. Open MPI labels lines `[1,0]<stdout>`."""
+_CLOSING_ACCURACY = "* Acc@1 "
+"""The ImageNet example and its descendants, such as DeiT, sum up an evaluation with it."""
 
 
 def _has_events(folder: str) -> bool:
@@ -41,6 +43,7 @@ class PyTorch(Framework):
         return not has_a_curve and _HPARAMS_FILE.search(path) is not None
 
     def plain_console(self, text: str) -> str:
+        text = text.replace(_CLOSING_ACCURACY, "Test: Acc@1 ")
         if "[" not in text:
             return text
         return _EPOCH_AND_STEP.sub(r"\n[epoch \1, global_step \2]", "\n" + text).removeprefix("\n")

@@ -1,9 +1,11 @@
 """What one file has logged for one run."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import get_args
 
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
+from aitkenwatch.logs.model.fits import FitLabel
 from aitkenwatch.logs.model.limits import MAX_NAME_CHARACTERS, MAX_SERIES
 from aitkenwatch.logs.model.names import axis_of
 from aitkenwatch.logs.model.points import Points, RawSeries, Unit
@@ -30,6 +32,8 @@ class Log:
     """Tells apart the runs of a file that holds several."""
     settled_counts: dict[SeriesKey, int] | None = None
     """While an unterminated last line is counted: each series' length without it."""
+    fit_labels: Mapping[str, FitLabel] = field(default_factory=dict)
+    """By column. It is replaced and never changed, so a copy of the log may share it."""
     bad_cells: dict[str, str] = field(default_factory=dict)
     """For each column of losses or times, its first cell that holds neither."""
     foreign_steps: set[str] = field(default_factory=set)

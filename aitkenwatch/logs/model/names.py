@@ -46,7 +46,7 @@ _CACHED_NAMES = 1 << 16
 
 _RUN_TOGETHER = re.compile(
     r"""
-    (?<=[a-z]) (?=Loss|Acc|Step|Err|Rate|Score|Rew|Return)                                  # boxLoss
+    (?<=[a-z]) (?=Loss|Acc|Step|Err|Rate|Score|Rew|Return|Epoch)                                  # boxLoss
     | (?: (?<=[Ll]oss) | (?<=err) ) (?=[DG]\b) | (?i: (?<=\b[dgq]) (?=loss\b) )             # lossD, gloss
     | (?i: (?: (?<=^train) | (?<=^val) | (?<=^valid) | (?<=^test) | (?<=^eval) ) (?=loss|acc) )  # trainloss
     """,
@@ -54,6 +54,9 @@ _RUN_TOGETHER = re.compile(
 )
 _V_FOR_VALIDATION = re.compile(r"(?<![a-z0-9])v(?=loss|acc)")
 """`vloss` is short for validation, but `v_loss` is a value function's."""
+_WRITTEN_APART = re.compile(r"(?<![a-z])(?:top[-_ ](?=[15](?![\d.]))|(?:acc|prec)@(?=[15]\b)|cross[-_ ](?=entropy))")
+"""`top-1`, `acc@5` and `cross-entropy` are each one word."""
+_CHINESE = re.compile("|".join(sorted(vocabulary.CHINESE, key=len, reverse=True)))
 _WORD = re.compile(r"[^\W_]+")
 
 _METRIC_WORDS = vocabulary.ROLES.union(
@@ -70,21 +73,30 @@ _TELLING_WORDS = frozenset(
     for word in (*_METRIC_WORDS, *vocabulary.EPOCH_NAMES)
     for spelling in (word, word.rstrip(string.digits))
 )
+_STEP_HEADINGS = frozenset((b"step", b"iter", b"iteration", b"round"))
 _ONLY_WORDS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
+
+
+def _in_english(text: str) -> str:
+    return _CHINESE.sub(lambda term: f" {vocabulary.CHINESE[term[0]]} ", text)
 
 
 def may_name_a_metric(text: str) -> bool:
     """A quick test of a whole line, with its digits or without. It is false only if no word names a metric or epoch."""
+    if not text.isascii():
+        text = _in_english(text)
     spaced = b" " + text.encode().lower().translate(_ONLY_WORDS)
     # These are also run together with other words, or numbered.
     if b"loss" in spaced or b"acc" in spaced or b" lr" in spaced:
         return True
-    return not _TELLING_WORDS.isdisjoint(spaced.split())
+    found = spaced.split()
+    return not _TELLING_WORDS.isdisjoint(found) or (len(found) <= 3 and not _STEP_HEADINGS.isdisjoint(found[:1]))
 
 
 @lru_cache(maxsize=_CACHED_NAMES)
 def words(name: str) -> tuple[str, ...]:
-    spaced = _RUN_TOGETHER.sub(" ", name).lower()
+    spaced = _RUN_TOGETHER.sub(" ", name if name.isascii() else _in_english(name)).lower()
+    spaced = _WRITTEN_APART.sub(lambda found: found[0][:-1], spaced)
     return tuple(_WORD.findall(_V_FOR_VALIDATION.sub("val ", spaced)))
 
 
@@ -116,7 +128,7 @@ def _loss_rank(found: set[str], rest: set[str]) -> int | None:
         return REMOTE_STAND_IN if found & vocabulary.REMOTE_STAND_INS else STAND_IN
     if found & (vocabulary.SCORES - vocabulary.MAYBE_SCORES):
         return STAND_IN if found & vocabulary.ERRORS else None
-    if any(word.endswith("loss") and word != "logloss" for word in found):
+    if any(word.endswith("loss") and word not in vocabulary.STAND_INS for word in found):
         return PART
     if found & vocabulary.STAND_INS:
         return REMOTE_STAND_IN if found & vocabulary.REMOTE_STAND_INS else STAND_IN
@@ -157,6 +169,12 @@ def meaning_of(name: str) -> Meaning:
 def is_generic(name: str) -> bool:
     """Whether a file or a folder is named for what it holds, like `train_log`, and not for its run."""
     return vocabulary.GENERIC.issuperset(without_role(name))
+
+
+def labels_a_fit(name: str) -> bool:
+    """Whether a column says which fit or fold a row is from, as `fold` and `run_id` do."""
+    first, *rest = words(name) or ("",)
+    return first in vocabulary.FIT_LABELS and rest in ([], ["id"], ["idx"], ["index"], ["no"], ["num"], ["name"])
 
 
 def is_curve(name: str) -> bool:

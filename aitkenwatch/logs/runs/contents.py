@@ -17,6 +17,7 @@ from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import best_of
 from aitkenwatch.logs.model.series import Series, scale
 from aitkenwatch.logs.runs.attempts import Attempt, current_attempt, main_loss
+from aitkenwatch.logs.runs.fits import current_fit, validates_at_each_step
 from aitkenwatch.logs.runs.locations import RunLog
 from aitkenwatch.logs.runs.restarts import Restart, Stitched, Stitcher, abandoned_at, restarts_each_epoch
 from aitkenwatch.logs.runs.roles import name_and_meaning
@@ -62,7 +63,7 @@ def _steps_restart(log: Log) -> bool:
     main = main_loss(log)
     if main is None or log.series[main].rising:
         return False
-    return restarts_each_epoch(log.series[main].points())
+    return restarts_each_epoch(log.series[main].points()) and not validates_at_each_step(log, main)
 
 
 def _parts_by_key(run_logs: list[RunLog]) -> dict[SeriesKey, list[RawSeries]]:
@@ -198,6 +199,14 @@ def _with_abandoned(made: _Made, training: Series, restart: Restart) -> Series:
     return replace(made.series, abandoned=abandoned_at(restart, made.stitched.points))
 
 
+def _latest_fit(attempt: Attempt) -> Attempt:
+    for place, run_log in reversed(list(enumerate(attempt.logs))):
+        log = current_fit(run_log.log)
+        if log is not run_log.log:
+            return attempt._replace(logs=[replace(run_log, log=log), *attempt.logs[place + 1 :]])
+    return attempt
+
+
 def _attempts(run_logs: list[RunLog]) -> list[Attempt]:
     """The current one of each stream."""
     if len(run_logs) == 1:
@@ -210,9 +219,13 @@ def _attempts(run_logs: list[RunLog]) -> list[Attempt]:
 
 def contents_of(run_logs: list[RunLog], stitchers: Stitchers) -> Contents:
     attempts = _attempts(run_logs)
-    by_name = _all_series(attempts, stitchers)
+    latest_fits = [_latest_fit(attempt) for attempt in attempts]
+    by_name = _all_series(latest_fits, stitchers)
 
     problems = []
+    has_several_fits = any(fit is not attempt for fit, attempt in zip(latest_fits, attempts, strict=True))
+    if has_several_fits:
+        problems.append(Problem(ProblemKind.SEVERAL_FITS))
     started_afresh = any(attempt.began is not None for attempt in attempts)
     if started_afresh:
         problems.append(Problem(ProblemKind.STARTED_AFRESH))
@@ -228,4 +241,6 @@ def contents_of(run_logs: list[RunLog], stitchers: Stitchers) -> Contents:
         if restart.dropped and not started_afresh:
             kind = ProblemKind.WENT_BACK
             problems.append(Problem.of(kind, unit=training.unit, step=restart.step, dropped=restart.dropped))
+    elif has_several_fits and (first_loss := best_of(series.values(), Kind.LOSS, "train")):
+        resumed_at = float(first_loss.step[0])
     return Contents(logs=run_logs, series=series, facts=_facts(attempts), resumed_at=resumed_at, problems=problems)

@@ -2,7 +2,7 @@
 
 The rule, per series: a step that is not greater than an earlier one removes the earlier points at or after it.
 Three kinds of log would be wiped out by that, and are recognised first: steps that never rise, steps that start
-again each epoch, and an epoch number repeated for every batch.
+again each epoch, and an epoch number repeated for every batch. `fits` has already left out any earlier fit or fold.
 """
 
 from dataclasses import dataclass, replace
@@ -128,6 +128,14 @@ def _by_row(points: Points) -> Points:
     return points._replace(step=np.arange(1.0, len(points.step) + 1))
 
 
+def _epochs_under_one_step(points: Points) -> Floats | None:
+    """A step that is the same in every epoch, as in `Epoch 3, Steps: 266`, is only the epoch's length."""
+    epoch = points.epoch
+    if epoch is None or points.step.min() < points.step.max() or not epoch.min() < epoch.max():
+        return None
+    return epoch
+
+
 def _on_one_axis(parts: list[Points], unit: Unit, steps_restart: bool) -> Stitched:
     """The points on an axis where a step goes back only at a restart."""
     points = _joined(parts)
@@ -136,6 +144,8 @@ def _on_one_axis(parts: list[Points], unit: Unit, steps_restart: bool) -> Stitch
     if unit == "row":
         # Rows cannot say where a later file takes up an earlier one.
         return Stitched(_by_row(parts[-1]), "row", has_logged_steps=False)
+    if unit == "step" and (epoch := _epochs_under_one_step(points)) is not None:
+        return Stitched(points._replace(step=epoch), "epoch", has_logged_steps=False)
     step = _spread(points.step) if unit == "epoch" else _end_to_end(points, steps_restart)
     never_rises = len(parts[-1].step) > 1 and step.min() == step.max()
     if never_rises:

@@ -6,11 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from aitkenwatch.logs import frameworks
-from aitkenwatch.logs.model.names import PART, WHOLE, Kind, Meaning, Role, meaning_of, roles_in
+from aitkenwatch.logs.model.names import PART, WHOLE, Kind, Meaning, Role, meaning_of, roles_in, words
 from aitkenwatch.logs.model.series import Series
 from aitkenwatch.logs.runs.locations import RunLog
 
 _SUM_NAMES: dict[Role, str] = {"train": "train/loss (sum)", "validation": "val/loss (sum)"}
+_FEWEST_WITH_A_TOTAL = 3
+"""Derived: a total and two parts."""
+_POINTS_COMPARED = 20
+_PRINTED_PRECISION = 0.005
+"""Tuned: values that are printed with three digits add up to within this share."""
 
 
 def name_and_meaning(logged_name: str, run_log: RunLog, has_finished: bool) -> tuple[str, Meaning]:
@@ -54,6 +59,23 @@ def _sum_of(parts: list[Series], name: str) -> Series | None:
     return replace(shortest, name=name, value=total, rank=WHOLE)
 
 
+def _total_among(parts: list[Series]) -> Series | None:
+    """`model/loss` beside `model/aux_loss` is the total, and so is a part that equals all the others together."""
+    for part in parts:
+        others = [other for other in parts if other is not part]
+        is_plain = meaning_of(part.name.rpartition("/")[2]).rank == WHOLE
+        if is_plain and all(set(words(part.name)) < set(words(other.name)) for other in others):
+            return part
+    if len(parts) < _FEWEST_WITH_A_TOTAL:
+        return None
+    count = min(_POINTS_COMPARED, *map(len, parts))
+    values = np.array([part.value[:count] for part in parts])
+    with np.errstate(all="ignore"):
+        is_half = np.isclose(2 * values, values.sum(axis=0), rtol=_PRINTED_PRECISION, atol=0).all(axis=1)
+    (halves,) = np.nonzero(is_half)
+    return parts[halves[0]] if len(halves) == 1 and count > 1 else None
+
+
 def _sums(losses: list[Series]) -> dict[str, Series]:
     """Where a role has parts of a loss and no total, their sum is the loss."""
     sums = {}
@@ -61,8 +83,10 @@ def _sums(losses: list[Series]) -> dict[str, Series]:
         own = [loss for loss in losses if loss.role == role]
         if len(own) < 2 or _has_total(own):
             continue
-        total = _sum_of([loss for loss in own if loss.rank == PART], name)
-        if total:
+        parts = [loss for loss in own if loss.rank == PART]
+        if len(parts) > 1 and (total := _total_among(parts)):
+            sums[total.name] = replace(total, rank=WHOLE)
+        elif total := _sum_of(parts, name):
             sums[name] = total
     return sums
 

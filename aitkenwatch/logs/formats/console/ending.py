@@ -1,6 +1,7 @@
 """Whether a job's output ends in an error or a scheduler's kill, and what the cause was."""
 
 import re
+from collections.abc import Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -105,10 +106,10 @@ def _without_secrets(cause: str) -> str:
     return " ".join(kept)
 
 
-def _first_mark(text: str) -> int | None:
-    """The number of the first line that has a mark."""
-    places = [place for mark in _MARKS if (place := text.find(mark)) >= 0]
-    return text.count("\n", 0, min(places)) if places else None
+def _marked_rows(shapes: Mapping[str, list[int]]) -> set[int]:
+    every_shape = "\n".join(shapes)
+    marks = [mark for mark in _MARKS if mark in every_shape]
+    return {row for mark in marks for shape in shapes if mark in shape for row in shapes[shape]}
 
 
 class Ending:
@@ -129,23 +130,22 @@ class Ending:
     def crash(self) -> str | None:
         return self._cause.cause if self._cause else None
 
-    def take_errors(self, lines: list[str], text: str) -> bool:
-        """Cut the errors out of the lines, since one may quote `loss = 0.5 * x`. Returns whether there may be any."""
+    def take_errors(self, lines: list[str], shapes: Mapping[str, list[int]]) -> bool:
+        """Cut the errors out of the lines, since one may quote `loss = 0.5 * x`. Returns whether any line changed."""
         self._errors = []
+        marked = _marked_rows(shapes)
         is_expecting = self._traceback_lines is not None or self._is_survivable or self._is_chained
-        first = 0 if is_expecting else _first_mark(text)
-        if first is None:
+        if not (marked or is_expecting):
             return False
-        marks = [mark for mark in _MARKS if mark in text]
-        marked = {row for mark in marks for row, line in enumerate(lines) if mark in line}
-        for row in range(first, len(lines)):
+        before = lines.copy()
+        for row in range(0 if is_expecting else min(marked), len(lines)):
             if self._traceback_lines is not None:
                 lines[row] = self._in_traceback(row, lines[row])
             elif row in marked:
                 lines[row] = self._marked_line(row, lines[row])
             elif lines[row]:
                 self._is_survivable = self._is_chained = False
-        return True
+        return lines != before
 
     def _marked_line(self, row: int, line: str) -> str:
         if _TRACEBACK in line:

@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.config.printed import printed_settings
 from aitkenwatch.logs.formats.cells import unlocalised
-from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of, plan_in
+from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of
+from aitkenwatch.logs.formats.console.counters import EPISODE
 from aitkenwatch.logs.formats.console.ending import Ending
-from aitkenwatch.logs.formats.console.templates import LONGEST_LINE, AlikeLines, rows_by_shape
+from aitkenwatch.logs.formats.console.layouts import Layouts
+from aitkenwatch.logs.formats.console.plans import StatedPlan
+from aitkenwatch.logs.formats.console.templates import LONGEST_LINE, AlikeLines, rows_by_shape, telling_shapes
 from aitkenwatch.logs.formats.lines import LineParser
 from aitkenwatch.logs.formats.rows import Rows
 from aitkenwatch.logs.model.facts import NO_FACTS
@@ -77,8 +79,8 @@ def _stated_steps(columns: Columns, row_count: int) -> Column:
     is_stated = np.zeros(row_count, dtype=bool)
     if "epoch" in columns:
         is_stated[columns["epoch"].rows] = True
-    if "step" in columns:
-        rows, values = columns["step"]
+    for name in filter(columns.__contains__, (EPISODE, "step")):
+        rows, values = columns[name]
         usable = np.abs(values) < MAX_STEP
         step[rows[usable]] = values[usable]
         is_stated[rows[usable]] = True
@@ -116,6 +118,7 @@ class Console(LineParser):
         super().__init__(path, options)
         self._habits = frameworks.ConsoleHabits()
         self._ending = Ending()
+        self._layouts = Layouts()
         self._step = np.nan
         self._epoch = np.nan
         self._last_on_bar: dict[str, float] = {}
@@ -123,8 +126,8 @@ class Console(LineParser):
         self._preamble = ""
         """What was printed before training began."""
         self._preamble_facts = NO_FACTS
-        self._progress_facts: dict[str, Any] = {}
-        """What the lines of progress say, such as `step 10/500`, by the fields of `Facts`."""
+        self._plan = StatedPlan()
+        self._finished: bool | None = None
 
     def why_empty(self) -> Problem | None:
         return Problem(ProblemKind.NO_MATCHING_LINE if self.options.pattern else ProblemKind.NO_KNOWN_LINE)
@@ -134,28 +137,36 @@ class Console(LineParser):
         text = _clean_text(block)
         finished = self._habits.finished(text)
         if finished is not None:
-            self._progress_facts["finished"] = finished
+            self._finished = finished
         if pattern is None:
             text = self._habits.plain(text)
         lines = text.split("\n")[:-1]
-        if self._ending.take_errors(lines, text):
-            text = "\n".join(lines)
-        columns = _read_by_pattern(lines, pattern) if pattern else self._read_lines(lines, text)
+        shapes = rows_by_shape(text)
+        has_changed = self._ending.take_errors(lines, shapes)
+        if pattern:
+            columns = _read_by_pattern(lines, pattern)
+        else:
+            columns = self._read_lines(lines, rows_by_shape("\n".join(lines)) if has_changed else shapes)
         self._ending.settle(lines, _rows_with_values(columns))
         if pattern is None:
             columns |= self._axes_of_every_line(columns, len(lines))
         if not self._is_training:
             self._read_preamble(lines, columns)
-        self._take_totals(columns)
+        self._plan.take_totals(columns, by_pattern=pattern is not None)
         add_columns(log, columns, first_row=self.rows_read, row_count=len(lines), step_name=self.options.step)
         self.rows_read += len(lines)
-        log.facts = replace(self._preamble_facts, **self._progress_facts, crash=self._ending.crash)
+        facts = self._plan.laid_over(self._preamble_facts)
+        finished = facts.finished if self._finished is None else self._finished
+        log.facts = replace(facts, finished=finished, crash=self._ending.crash)
         if self._is_training and pattern is None:
             _drop_settings(log)
 
-    def _read_lines(self, lines: list[str], text: str) -> Columns:
+    def _read_lines(self, lines: list[str], shapes: dict[str, list[int]]) -> Columns:
+        telling = telling_shapes(shapes)
+        if self._layouts.reword(lines, shapes, telling):
+            telling = telling_shapes(rows_by_shape("\n".join(lines)))
         printed, on_bars = AlikeLines(lines), AlikeLines(lines)
-        for shape, rows in rows_by_shape(text).items():
+        for shape, rows in telling.items():
             if _BAR_MARK in shape:
                 # A bar that has just been reset still shows the epoch and the values of the one before.
                 on_bars.read([row for row in rows if not _UNSTARTED_BAR.search(lines[row])])
@@ -193,18 +204,3 @@ class Console(LineParser):
         if text:
             self._preamble += text[:room]
             self._preamble_facts = frameworks.facts_in(printed_settings(self._preamble))
-
-    def _take_totals(self, columns: Columns) -> None:
-        """Take the totals out of the columns, as the plan."""
-        epochs = columns.pop("total epochs", None)
-        if epochs:
-            self._progress_facts |= {"epochs": plan_in(epochs.values), "ends_at": None}
-        steps = columns.pop("total steps", None)
-        if steps is None:
-            return
-        totals = steps.values
-        if "epoch" in columns and not self.options.pattern:
-            # Within an epoch, `of 391` is the length of that epoch and not the plan.
-            totals = totals[np.isnan(columns["epoch"].values[steps.rows])]
-        if len(totals):
-            self._progress_facts |= {"steps": plan_in(totals), "ends_at": None, "last_step": None}

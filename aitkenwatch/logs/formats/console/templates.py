@@ -8,7 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from aitkenwatch.logs.formats.columns import column_of
-from aitkenwatch.logs.formats.console.line import Field, fields_in
+from aitkenwatch.logs.formats.console.counters import Field
+from aitkenwatch.logs.formats.console.line import fields_in
+from aitkenwatch.logs.formats.console.tokens import tokens_in
 from aitkenwatch.logs.formats.rows import Rows
 from aitkenwatch.logs.model.names import may_name_a_metric
 
@@ -21,32 +23,48 @@ _MOST_TEMPLATES = 20
 """Tuned: each is tried on all the alike lines that are left, which could otherwise take quadratic time."""
 _WITHOUT_DIGITS = str.maketrans("", "", string.digits)
 _DIGITS_AS_ZEROS = bytes.maketrans(string.digits.encode(), b"0" * len(string.digits))
-_DIGITS = re.compile(r"\d+")
-_DIGITS_OUTSIDE_NAMES = re.compile(r"(?<![\w@])\d+")
+_DIGITS = re.compile(r"(?<=\d[,:])(\d++)|\d++")
 
 
 def rows_by_shape(text: str) -> dict[str, list[int]]:
-    """The numbers of the lines that may hold a metric, under each line's text without its digits."""
+    """The numbers of the lines, under each line's text without its digits."""
     alike = defaultdict(list)
     for row, shape in enumerate(text.translate(_WITHOUT_DIGITS).split("\n")):
         alike[shape].append(row)
-    return {shape: rows for shape, rows in alike.items() if len(shape) <= LONGEST_LINE and may_name_a_metric(shape)}
+    return alike
 
 
-def _any_digits(text: str, digits: re.Pattern[str] = _DIGITS) -> str:
-    return digits.sub(r"\\d+", re.escape(text))
+def telling_shapes(shapes: dict[str, list[int]]) -> dict[str, list[int]]:
+    """Those that may hold a metric."""
+    return {shape: rows for shape, rows in shapes.items() if len(shape) <= LONGEST_LINE and may_name_a_metric(shape)}
+
+
+def _any_digits(text: str) -> str:
+    """After a digit and a comma or a colon, it is their number that shows digits to be thousands or minutes."""
+    return _DIGITS.sub(lambda found: f"[0-9]{{{len(found[1])}}}" if found[1] else "[0-9]++", re.escape(text))
 
 
 def _template_of(line: str, fields: list[Field]) -> re.Pattern[str]:
     """A pattern for the lines that differ from this one only in their numbers, with a group for each field."""
-    parts = []
+    parts = {(field.start, field.end): f"({_any_digits(line[field.start : field.end])})" for field in fields}
+    names = " ".join(field.name for field in fields)
+    for token in tokens_in(line):
+        # The digits of `top-1` matter, and those of `node7` do not.
+        if token.lastgroup in ("word", "note") and (token[0] in names or may_name_a_metric(token[0])):
+            parts[token.span()] = re.escape(token[0])
+    pattern = ""
     previous = 0
-    for field in fields:
-        parts.append(_any_digits(line[previous : field.start], _DIGITS_OUTSIDE_NAMES))
-        parts.append(f"({_any_digits(line[field.start : field.end])})")
-        previous = field.end
-    parts.append(_any_digits(line[previous:]))
-    return re.compile("".join(parts))
+    for (start, end), part in sorted(parts.items()):
+        pattern += _any_digits(line[previous:start]) + part
+        previous = end
+    return re.compile(f"^{pattern}{_any_digits(line[previous:])}$", re.MULTILINE)
+
+
+def _plain_numbers(cells: Sequence[str]) -> Sequence[str]:
+    """One replacement over a whole column is quicker than one for each cell."""
+    text = "\n".join(cells)
+    plain = text.replace(",", "").replace("k", "e3").replace("K", "e3").replace("M", "e6")
+    return cells if plain == text else plain.split("\n")
 
 
 class AlikeLines:
@@ -84,8 +102,14 @@ class AlikeLines:
 
     def _read_by_template(self, template: re.Pattern[str], names: tuple[str, ...], rows: list[int]) -> list[int]:
         """Returns the rows that do not match."""
-        lines = self._lines
-        matches = list(map(template.fullmatch, [lines[row] for row in rows]))
+        lines = [self._lines[row] for row in rows]
+        # Usually all match, and one search of them all is quicker.
+        found = template.findall("\n".join(lines)) if template.groups > 1 else []
+        if len(found) == len(rows):
+            self._rows[names] += rows
+            self._cells[names] += found
+            return []
+        matches = list(map(template.fullmatch, lines))
         self._rows[names] += [row for row, match in zip(rows, matches, strict=True) if match]
         self._cells[names] += [match.groups() for match in matches if match]
         return [row for row, match in zip(rows, matches, strict=True) if not match]
@@ -95,7 +119,6 @@ class AlikeLines:
         for names, cells in self._cells.items():
             indices = np.array(self._rows[names])
             for place, name in enumerate(names):
-                # One replacement over the whole column is quicker than one for each cell.
-                numbers = "\n".join([row[place] for row in cells]).replace(",", "").split("\n")
+                numbers = _plain_numbers([row[place] for row in cells])
                 rows.put(name, column_of(name, indices, numbers).in_row_order())
         return rows

@@ -156,7 +156,9 @@ def _take_fit_labels(log: Log, columns: Columns, first_row: int, row_count: int)
     for name in names:
         rows, values = columns.pop(name) if name.startswith(_LABEL_PREFIX) else columns[name]
         usable = has_a_curve[rows] & ~np.isnan(values)
-        labels[name] = labels.get(name, FitLabel()).after(np.add(rows[usable], first_row, dtype=np.float64), values[usable])
+        labels[name] = labels.get(name, FitLabel()).after(
+            np.add(rows[usable], first_row, dtype=np.float64), values[usable]
+        )
     log.fit_labels = labels
 
 

@@ -124,6 +124,7 @@ facts_given_series = _first_answer(_DEFAULTS.facts_given_series)
 CALL_COUNTERS = frozenset(name for framework in FRAMEWORKS for name in framework.call_counters)
 SETTING_PREFIXES = tuple(prefix for framework in FRAMEWORKS for prefix in framework.setting_prefixes)
 CLOSING_AVERAGES = frozenset(name for framework in FRAMEWORKS for name in framework.closing_averages)
+CONSOLE_MARKS = tuple(mark for framework in FRAMEWORKS for mark in framework.console_marks)
 CONFIG_NAMES = frozenset(name for framework in FRAMEWORKS for name in framework.config_names)
 CONFIG_TAGS = frozenset(tag for framework in FRAMEWORKS for tag in framework.config_tags)
 
@@ -136,7 +137,15 @@ class ConsoleHabits:
 
     def plain(self, text: str) -> str:
         for framework in self._rewriters:
-            text = framework.plain_console(text)
+            if not framework.console_marks:
+                text = framework.plain_console(text)
+        return text
+
+    def plain_where_marked(self, text: str, outline: str) -> str:
+        """The outline holds each sort of line once, so looking for marks there costs next to nothing."""
+        for framework in self._rewriters:
+            if any(mark in outline for mark in framework.console_marks):
+                text = framework.plain_console(text)
         return text
 
     @staticmethod

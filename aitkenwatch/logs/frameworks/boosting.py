@@ -7,14 +7,12 @@ from aitkenwatch.logs.frameworks.framework import Framework
 
 
 class Booster(Framework, ABC):
-    mark: str
-    """Something that every line of a round holds."""
     round_line: re.Pattern[str]
     """Has the groups `round` and `values`."""
     unnamed_set: re.Pattern[str] | None = None
     """The stem of the names that it gives to evaluation sets, before their numbers."""
-    closing_words: tuple[str, ...] = ()
-    """After a line with one of these, it prints its best round again."""
+    closing_words: str | None = None
+    """After a line with these, it prints its best round again."""
 
     def __init__(self) -> None:
         self._fit = 0
@@ -26,19 +24,15 @@ class Booster(Framework, ABC):
         """A round's values, reworded."""
 
     def plain_console(self, text: str) -> str:
-        if self.mark in text or self._repeats_a_round or any(words in text for words in self.closing_words):
-            return "\n".join(map(self._plain_line, text.split("\n")))
-        return text
+        return "\n".join(map(self._plain_line, text.split("\n")))
 
     def _plain_line(self, line: str) -> str:
-        if not line:
-            return line
-        is_a_repeat = self._repeats_a_round
-        self._repeats_a_round = any(words in line for words in self.closing_words)
-        found = self.round_line.search(line) if self.mark in line else None
+        found = self.round_line.search(line)
         if found is None:
+            self._repeats_a_round |= self.closing_words is not None and self.closing_words in line
             return line
-        if is_a_repeat:
+        if self._repeats_a_round:
+            self._repeats_a_round = False
             return ""
         number = int(found["round"])
         # The last round may be printed twice.

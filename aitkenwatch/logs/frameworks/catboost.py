@@ -10,7 +10,7 @@ from aitkenwatch.logs.model.facts import Facts
 
 class CatBoost(Booster):
     config_names = ("catboost_training",)
-    mark = ":\tlearn: "
+    console_marks = (":\tlearn: ",)
     round_line = re.compile(r"(?<!\d)(?P<round>\d{1,9}):\t(?P<values>learn: .*)")
 
     def plain_values(self, values: str) -> str:

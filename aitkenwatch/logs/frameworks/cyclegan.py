@@ -9,6 +9,8 @@ _NAME = re.compile(r"(?<= )(?!loss)(?=\w++: )")
 
 
 class CycleGan(Framework):
+    console_marks = (", iters: ",)
+
     def plain_console(self, text: str) -> str:
         """Every value after the bracket is a loss, which the model holds under `loss_` and its name."""
         return _LOSSES.sub(lambda found: found[1] + _NAME.sub("loss_", found[2]), text)

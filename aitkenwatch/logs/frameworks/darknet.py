@@ -10,7 +10,7 @@ _ONE_LAYER = re.compile(r"(?m)^(?:v3 \(\w++ loss, |Region (?:\d++ )?Avg ).*")
 
 
 class Darknet(Framework):
+    console_marks = (" rate, ", "Region ")
+
     def plain_console(self, text: str) -> str:
-        if "Region " in text:
-            text = _ONE_LAYER.sub("", text)
-        return _AVERAGE_AND_RATE.sub(r" avg loss, lr \1,", text) if " rate, " in text else text
+        return _AVERAGE_AND_RATE.sub(r" avg loss, lr \1,", _ONE_LAYER.sub("", text))

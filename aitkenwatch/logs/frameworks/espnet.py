@@ -19,6 +19,8 @@ def _plain_results(line: str) -> str:
 
 
 class Espnet(Framework):
+    console_marks = ("epoch:train:", _RESULTS)
+
     def plain_console(self, text: str) -> str:
         text = _BATCHES.sub(r"epoch | batch \1 |", text)
-        return "\n".join(map(_plain_results, text.split("\n"))) if _RESULTS in text else text
+        return "\n".join(map(_plain_results, text.split("\n")))

@@ -10,10 +10,10 @@ _CROSS_VALIDATED = re.compile(r"cv_agg's (?:valid |(?!train ))")
 
 
 class LightGbm(Booster):
-    mark = "]\t"
     round_line = re.compile(r"\[(?P<round>\d{1,9})\]\t(?P<values>\w++'s .*)")
     unnamed_set = re.compile(r"\bvalid_(?P<number>\d++)")
-    closing_words = ("est iteration is:",)
+    closing_words = "est iteration is:"
+    console_marks = ("]\t", "[LightGBM]", "arly stopping")
 
     def plain_console(self, text: str) -> str:
         return super().plain_console(_OWN_MESSAGE.sub("", text))

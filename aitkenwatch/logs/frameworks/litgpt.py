@@ -4,11 +4,12 @@ import re
 
 from aitkenwatch.logs.frameworks.framework import Framework
 
-_MARK = "| loss train: "
 _STEP_AND_LOSSES = re.compile(r" step \d++ (\| loss train: [^,\n]{1,20}+), val: \S++")
 
 
 class LitGpt(Framework):
+    console_marks = ("| loss train: ",)
+
     def plain_console(self, text: str) -> str:
         """Evaluations are placed by `iter` alone, and `val` only repeats the latest."""
-        return _STEP_AND_LOSSES.sub(r" \1", text) if _MARK in text else text
+        return _STEP_AND_LOSSES.sub(r" \1", text)

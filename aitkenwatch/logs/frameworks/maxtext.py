@@ -10,6 +10,8 @@ _OLDER_EVALUATION = "average loss after step="
 
 
 class MaxText(Framework):
+    console_marks = ("Completed eval step", _OLDER_EVALUATION, "Config param ")
+
     def plain_console(self, text: str) -> str:
         text = text.replace(_OLDER_EVALUATION, "eval metrics after step: ").replace("Config param ", "| ")
         return _EVALUATION_BATCH.sub("", text)

@@ -13,6 +13,7 @@ _OWN_LINE = re.compile(r"\nwandb: .*")
 
 
 class Wandb(Framework):
+    console_marks = ("wandb: ",)
     call_counters = (CALL_COUNTER,)
 
     def worth_reading(self, folder_name: str, listing: Listing) -> Listing | None:
@@ -31,4 +32,4 @@ class Wandb(Framework):
 
     def plain_console(self, text: str) -> str:
         """Its closing summary repeats the last values, even after a crash."""
-        return _OWN_LINE.sub("\n", "\n" + text).removeprefix("\n") if "wandb: " in text else text
+        return _OWN_LINE.sub("\n", "\n" + text).removeprefix("\n")

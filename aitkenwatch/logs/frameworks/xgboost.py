@@ -9,10 +9,10 @@ _SPREAD = re.compile(r"(?<=\d)\+[\d.]++")
 
 
 class XGBoost(Booster):
-    mark = "]\t"
     round_line = re.compile(r"\[(?P<round>\d{1,9})\]\t(?P<values>\w++-[\w@.-]++:\S.*)")
     unnamed_set = re.compile(r"\bvalidation_(?P<number>\d++)")
-    closing_words = ("Stopping. Best iteration:",)
+    closing_words = "Stopping. Best"
+    console_marks = ("]\t", closing_words)
 
     def plain_values(self, values: str) -> str:
         return _SPREAD.sub("", values)

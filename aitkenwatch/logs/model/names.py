@@ -59,43 +59,15 @@ _WRITTEN_APART = re.compile(r"(?<![a-z])(?:top[-_ ](?=[15](?![\d.]))|(?:acc|prec
 _CHINESE = re.compile("|".join(sorted(vocabulary.CHINESE, key=len, reverse=True)))
 _WORD = re.compile(r"[^\W_]+")
 
-_METRIC_WORDS = vocabulary.ROLES.union(
-    vocabulary.LOSS,
-    vocabulary.STAND_INS,
-    vocabulary.MAYBE_LOSSES,
-    vocabulary.SCORES,
-    vocabulary.RATES,
-    vocabulary.RATE_IN_WORDS,
-    *vocabulary.GRADIENT_NORMS,
-)
-_TELLING_WORDS = frozenset(
-    spelling.encode()
-    for word in (*_METRIC_WORDS, *vocabulary.EPOCH_NAMES)
-    for spelling in (word, word.rstrip(string.digits))
-)
-_STEP_HEADINGS = frozenset((b"step", b"iter", b"iteration", b"round"))
-_ONLY_WORDS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
 
-
-def _in_english(text: str) -> str:
+def in_english(text: str) -> str:
+    """The Chinese words that we know become English ones, with spaces around them."""
     return _CHINESE.sub(lambda term: f" {vocabulary.CHINESE[term[0]]} ", text)
-
-
-def may_name_a_metric(text: str) -> bool:
-    """A quick test of a whole line, with its digits or without. It is false only if no word names a metric or epoch."""
-    if not text.isascii():
-        text = _in_english(text)
-    spaced = b" " + text.encode().lower().translate(_ONLY_WORDS)
-    # These are also run together with other words, or numbered.
-    if b"loss" in spaced or b"acc" in spaced or b" lr" in spaced:
-        return True
-    found = spaced.split()
-    return not _TELLING_WORDS.isdisjoint(found) or (len(found) <= 3 and not _STEP_HEADINGS.isdisjoint(found[:1]))
 
 
 @lru_cache(maxsize=_CACHED_NAMES)
 def words(name: str) -> tuple[str, ...]:
-    spaced = _RUN_TOGETHER.sub(" ", name if name.isascii() else _in_english(name)).lower()
+    spaced = _RUN_TOGETHER.sub(" ", name if name.isascii() else in_english(name)).lower()
     spaced = _WRITTEN_APART.sub(lambda found: found[0][:-1], spaced)
     return tuple(_WORD.findall(_V_FOR_VALIDATION.sub("val ", spaced)))
 

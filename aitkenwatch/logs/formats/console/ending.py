@@ -1,12 +1,12 @@
 """Whether a job's output ends in an error or a scheduler's kill, and what the cause was."""
 
 import re
-from collections.abc import Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from aitkenwatch.logs.formats.console.sieve import Shapes
 from aitkenwatch.logs.model.points import Indices
 
 
@@ -56,10 +56,10 @@ _LAST_WORDS = {
         re.VERBOSE,
     ),
 }
-_MARKS = (
-    *(_TRACEBACK, "Exception i", "Logging error", " above exception"),
+ERROR_MARKS = (
+    *(_TRACEBACK, "Exception ignored", "Exception in", "Logging error", " above exception"),
     *("CANCELLED", "Detected ", " memory limit", "PBS: ", "TERM_", "out of memory", "Watchdog", "NCCL error"),
-    *("NCCL failure", "Segmentation f", "Bus error", "Illegal i", "Fatal Python", "terminate called"),
+    *("NCCL failure", "Segmentation", "Bus error", "Illegal instruction", "Fatal Python", "terminate called"),
     *("Killed", "core dumped", "srun: error"),
 )
 """Each line that matters here holds one of these, and looking for them is far quicker than any pattern."""
@@ -106,9 +106,9 @@ def _without_secrets(cause: str) -> str:
     return " ".join(kept)
 
 
-def _marked_rows(shapes: Mapping[str, list[int]]) -> set[int]:
+def _marked_rows(shapes: Shapes) -> set[int]:
     every_shape = "\n".join(shapes)
-    marks = [mark for mark in _MARKS if mark in every_shape]
+    marks = [mark for mark in ERROR_MARKS if mark in every_shape]
     return {row for mark in marks for shape in shapes if mark in shape for row in shapes[shape]}
 
 
@@ -130,7 +130,7 @@ class Ending:
     def crash(self) -> str | None:
         return self._cause.cause if self._cause else None
 
-    def take_errors(self, lines: list[str], shapes: Mapping[str, list[int]]) -> bool:
+    def take_errors(self, lines: list[str], shapes: Shapes) -> bool:
         """Cut the errors out of the lines, since one may quote `loss = 0.5 * x`. Returns whether any line changed."""
         self._errors = []
         marked = _marked_rows(shapes)

@@ -5,10 +5,10 @@ Each is reworded into lines that stand alone, so that there is still one grammar
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
 
 from aitkenwatch.logs.formats.console.counters import Field
 from aitkenwatch.logs.formats.console.line import fields_in
+from aitkenwatch.logs.formats.console.sieve import Shapes
 from aitkenwatch.logs.model.names import Kind, counts, is_curve, meaning_of, role_of
 
 _LONGEST_LINE = 400
@@ -59,7 +59,7 @@ class _Box(_Layout):
 class _Table(_Layout):
     """A header that starts with a counter, and rows under it, among other output."""
 
-    opening = re.compile(r"(?i)[ \t|]*+(?:epoch|step|iter|iteration)s?[ \t|]++[a-z][^:=]*+$")
+    opening = re.compile(r"(?i)[ \t|]*+(?:epoch|step|iter|iteration)s?[ \t|]++[a-z](?:[\w/@()% \t|-]|(?<=[a-z])\.)*+$")
     _ROW = re.compile(r"[ \t|]*+\d++(?:/\d++)?[ \t|]++(?:[-\d.]|nan|No log)")
     _WIDE_GAP = re.compile(r" *+[\t|][ \t|]*+| {2,}+")
     _MOST_LINES_BETWEEN_ROWS = 200
@@ -144,7 +144,7 @@ class Layouts:
     def __init__(self) -> None:
         self._layouts = (_Box(), _Table(), _Section())
 
-    def reword(self, lines: list[str], shapes: Mapping[str, list[int]], telling: Iterable[str]) -> bool:
+    def reword(self, lines: list[str], shapes: Shapes, telling: Shapes) -> bool:
         """Change the lines in place, and say whether any has changed. `telling` are the shapes that name a metric."""
         has_changed = False
         for layout in self._layouts:

@@ -103,7 +103,7 @@ class _Reading:
 
     def _is_no_measure(self, name: str) -> bool:
         """Whether a whole number under this name is a count or a code, as in `train: 500` and `CUDA error: 2`."""
-        if not without_role(name):
+        if not without_role(name.rpartition(" ")[2]):
             return True
         return words(name)[-1] == "error" and not self.position and role_of(name) is None
 

@@ -10,10 +10,11 @@ from aitkenwatch.logs.config.printed import printed_settings
 from aitkenwatch.logs.formats.cells import unlocalised
 from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of
 from aitkenwatch.logs.formats.console.counters import EPISODE
-from aitkenwatch.logs.formats.console.ending import Ending
+from aitkenwatch.logs.formats.console.ending import ERROR_MARKS, Ending
 from aitkenwatch.logs.formats.console.layouts import Layouts
 from aitkenwatch.logs.formats.console.plans import StatedPlan
-from aitkenwatch.logs.formats.console.templates import LONGEST_LINE, AlikeLines, rows_by_shape, telling_shapes
+from aitkenwatch.logs.formats.console.sieve import LONGEST_LINE, Shapes, Sieve, shapes_in
+from aitkenwatch.logs.formats.console.templates import AlikeLines
 from aitkenwatch.logs.formats.lines import LineParser
 from aitkenwatch.logs.formats.rows import Rows
 from aitkenwatch.logs.model.facts import NO_FACTS
@@ -28,6 +29,7 @@ _DECORATION = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]|[\u2580-\u259f]++ *+")
 """Terminal codes, and the blocks that draw a progress bar."""
 _BAR_MARK = "%|"
 _UNSTARTED_BAR = re.compile(r"\| *+0/")
+_SIEVE = Sieve((*ERROR_MARKS, *frameworks.CONSOLE_MARKS))
 _PREAMBLE_CHARACTERS = 200_000
 """Tuned: a printed config comes within this much of the start."""
 
@@ -113,6 +115,19 @@ def _drop_settings(log: Log) -> None:
             del log.series[name, unit]
 
 
+class _Block:
+    """Whole lines, sorted by their shapes."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = text.split("\n")[:-1]
+        self.shapes = shapes_in(text)
+        self.telling = _SIEVE.telling(self.shapes)
+
+    def sorted_again(self) -> "_Block":
+        """For when its lines have been changed."""
+        return _Block("\n".join([*self.lines, ""]))
+
+
 class Console(LineParser):
     def __init__(self, path: str, options: ReadOptions) -> None:
         super().__init__(path, options)
@@ -140,13 +155,8 @@ class Console(LineParser):
             self._finished = finished
         if pattern is None:
             text = self._habits.plain(text)
-        lines = text.split("\n")[:-1]
-        shapes = rows_by_shape(text)
-        has_changed = self._ending.take_errors(lines, shapes)
-        if pattern:
-            columns = _read_by_pattern(lines, pattern)
-        else:
-            columns = self._read_lines(lines, rows_by_shape("\n".join(lines)) if has_changed else shapes)
+        lines, shapes = self._plain_lines(text)
+        columns = _read_by_pattern(lines, pattern) if pattern else self._read_lines(lines, shapes)
         self._ending.settle(lines, _rows_with_values(columns))
         if pattern is None:
             columns |= self._axes_of_every_line(columns, len(lines))
@@ -161,12 +171,21 @@ class Console(LineParser):
         if self._is_training and pattern is None:
             _drop_settings(log)
 
-    def _read_lines(self, lines: list[str], shapes: dict[str, list[int]]) -> Columns:
-        telling = telling_shapes(shapes)
-        if self._layouts.reword(lines, shapes, telling):
-            telling = telling_shapes(rows_by_shape("\n".join(lines)))
+    def _plain_lines(self, text: str) -> tuple[list[str], Shapes]:
+        """Lines that each stand alone, with no errors among them, and the shapes of those that may hold values."""
+        reads_by_grammar = self.options.pattern is None
+        block = _Block(text)
+        if reads_by_grammar and (plain := self._habits.plain_where_marked(text, "\n".join(block.telling))) != text:
+            block = _Block(plain)
+        if self._ending.take_errors(block.lines, block.telling):
+            block = block.sorted_again()
+        if reads_by_grammar and self._layouts.reword(block.lines, block.shapes, block.telling):
+            block = block.sorted_again()
+        return block.lines, block.telling
+
+    def _read_lines(self, lines: list[str], shapes: Shapes) -> Columns:
         printed, on_bars = AlikeLines(lines), AlikeLines(lines)
-        for shape, rows in telling.items():
+        for shape, rows in shapes.items():
             if _BAR_MARK in shape:
                 # A bar that has just been reset still shows the epoch and the values of the one before.
                 on_bars.read([row for row in rows if not _UNSTARTED_BAR.search(lines[row])])

@@ -10,33 +10,17 @@ import numpy as np
 from aitkenwatch.logs.formats.columns import column_of
 from aitkenwatch.logs.formats.console.counters import Field
 from aitkenwatch.logs.formats.console.line import fields_in
+from aitkenwatch.logs.formats.console.sieve import LONGEST_LINE, is_telling, may_hold_values
 from aitkenwatch.logs.formats.console.tokens import tokens_in
 from aitkenwatch.logs.formats.rows import Rows
-from aitkenwatch.logs.model.names import may_name_a_metric
 
-LONGEST_LINE = 4000
-"""Tuned: lines with more characters than this, not counting digits, are dumps of configs or tensors."""
 _LONGEST_WITH_DIGITS = 2 * LONGEST_LINE
 _FEWEST_FOR_A_TEMPLATE = 6
 """Tuned: for fewer alike lines than this, compiling a template costs more than it saves."""
 _MOST_TEMPLATES = 20
 """Tuned: each is tried on all the alike lines that are left, which could otherwise take quadratic time."""
-_WITHOUT_DIGITS = str.maketrans("", "", string.digits)
 _DIGITS_AS_ZEROS = bytes.maketrans(string.digits.encode(), b"0" * len(string.digits))
 _DIGITS = re.compile(r"(?<=\d[,:])(\d++)|\d++")
-
-
-def rows_by_shape(text: str) -> dict[str, list[int]]:
-    """The numbers of the lines, under each line's text without its digits."""
-    alike = defaultdict(list)
-    for row, shape in enumerate(text.translate(_WITHOUT_DIGITS).split("\n")):
-        alike[shape].append(row)
-    return alike
-
-
-def telling_shapes(shapes: dict[str, list[int]]) -> dict[str, list[int]]:
-    """Those that may hold a metric."""
-    return {shape: rows for shape, rows in shapes.items() if len(shape) <= LONGEST_LINE and may_name_a_metric(shape)}
 
 
 def _any_digits(text: str) -> str:
@@ -50,7 +34,7 @@ def _template_of(line: str, fields: list[Field]) -> re.Pattern[str]:
     names = " ".join(field.name for field in fields)
     for token in tokens_in(line):
         # The digits of `top-1` matter, and those of `node7` do not.
-        if token.lastgroup in ("word", "note") and (token[0] in names or may_name_a_metric(token[0])):
+        if token.lastgroup in ("word", "note") and (token[0] in names or is_telling(token[0])):
             parts[token.span()] = re.escape(token[0])
     pattern = ""
     previous = 0
@@ -87,7 +71,7 @@ class AlikeLines:
             if outline in without_fields or len(line) > _LONGEST_WITH_DIGITS:
                 continue
             # Without their digits, ids and hashes fall into words such as `ce`.
-            if not may_name_a_metric(line):
+            if not may_hold_values(line):
                 continue
             fields = fields_in(line)
             if not fields:

@@ -26,7 +26,7 @@ from aitkenwatch.logs.formats.tensorboard.scanning import find_records
 from aitkenwatch.trainer.user_data import DataError, problem_from
 from tests.logs import writers
 from tests.logs.config import test_files, test_printed
-from tests.logs.formats import test_console, test_json, test_tables
+from tests.logs.formats import test_console, test_console_endings, test_console_trainers, test_json, test_tables
 from tests.logs.formats.test_tensorboard import random_payloads
 from tests.logs.frameworks.test_real_writers import FIXTURES
 from tests.logs.writers import contents, poll, watch, write
@@ -96,7 +96,10 @@ TABLES += [
 JSON = [*(text for _, text in test_json.SAME_AS_CLEAN.values()), writers.json_lines(STEPS)]
 LINES = [template for template, _ in test_console.BY_STEP.values()]
 LINES += [*test_console.WITH_VALIDATION.values(), *test_console.BY_EPOCH.values(), *test_console.WITHIN_EPOCHS.values()]
+LINES += [line for line, _ in (*test_console_trainers.BY_EPOCH.values(), *test_console_trainers.BY_STEP.values())]
+LINES += test_console_trainers.NAMED
 CONSOLES = [*(3 * test_console.thrice(line) for line in LINES), *fixtures("*.out"), writers.console(STEPS)]
+CONSOLES += [3 * (test_console_endings.TRAINING + text) for text, _ in test_console_endings.CRASHES.values()]
 PRINTED = [text for text, _ in test_printed.PRINTED]
 TARGETS = {
     "tensorboard": ("events.out.tfevents.1", checksummed(event_payloads, lambda it: b"".join(map(frame, it)))),

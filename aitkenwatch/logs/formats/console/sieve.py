@@ -21,6 +21,7 @@ _ONLY_WORDS = bytes(
     for letter in map(chr, range(256))
 )
 _STEP_HEADING = re.compile(rb"\n *+(?:step|iter|iteration|round)[ \d]*+(?![^\n])")
+_NUMBERED_EPOCH = re.compile(rb"epoch| ep\d")
 
 
 def _spellings(words: Iterable[str]) -> frozenset[bytes]:
@@ -55,8 +56,10 @@ def _words_only(text: str) -> bytes:
 
 
 def may_hold_values(line: str) -> bool:
-    found = _words_only(f" {line}").split()
-    if not _STRONG_WORDS.isdisjoint(found):
+    """Stricter than the test of its shape, in which ids and hashes fall into words such as `ce`."""
+    spaced = _words_only(f" {line}")
+    found = spaced.split()
+    if not _STRONG_WORDS.isdisjoint(found) or _NUMBERED_EPOCH.search(spaced):
         return True
     return not _WEAK_WORDS.isdisjoint(found) and _VALUE_OR_STEP.search(line.encode()) is not None
 

@@ -70,7 +70,6 @@ class AlikeLines:
             outline = line.encode().translate(_DIGITS_AS_ZEROS)
             if outline in without_fields or len(line) > _LONGEST_WITH_DIGITS:
                 continue
-            # Without their digits, ids and hashes fall into words such as `ce`.
             if not may_hold_values(line):
                 continue
             fields = fields_in(line)

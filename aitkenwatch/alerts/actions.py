@@ -29,7 +29,7 @@ class ActionSettings:
     stop_file: str | None = None
     urls: tuple[str, ...] = ()
     triggers: frozenset[str] | None = None
-    """By default the stop verdicts and, for notifications, silence too."""
+    """By default the stop verdicts and, for notifications, silence and a crash too."""
     dry_run: bool = False
 
 
@@ -53,7 +53,7 @@ class Actions:
     def _wants(self, channel: Channel, alert: Alert) -> bool:
         if self._settings.triggers is not None:
             return alert.trigger in self._settings.triggers
-        if alert.trigger == State.SILENT:
+        if alert.trigger in (State.SILENT, State.CRASHED):
             return isinstance(channel, Notification)
         return alert.trigger in STOPS
 

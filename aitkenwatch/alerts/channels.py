@@ -12,6 +12,7 @@ from importlib import import_module
 from types import ModuleType
 
 from aitkenwatch.alerts.ledger import Alert
+from aitkenwatch.monitor import State
 from aitkenwatch.views.document import counted, run_document
 from aitkenwatch.views.summary import stop_message
 from aitkenwatch.views.words import plain
@@ -42,7 +43,7 @@ def import_extra(module: str, extra: str, flag: str) -> ModuleType:
 
 def headline(alert: Alert) -> str:
     status = alert.status
-    if alert.trigger == status.state:
+    if alert.trigger == status.state != State.CRASHED:
         stop = f" Its last verdict was a stop: {status.forecast.verdict}." if status.forecast.stop else ""
         return plain(f"{status.run.name} is {status.state} at {status.unit or 'step'} {counted(status.step)}.{stop}")
     return stop_message(status)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aitkenwatch.logs import Run, Series
+from aitkenwatch.logs.model.facts import NO_FACTS
 from aitkenwatch.logs.model.points import Floats
 from aitkenwatch.monitor.status import State
 
@@ -19,6 +20,8 @@ SILENCE_UNKNOWN = 3600.0
 ENDED_SILENCES = 6
 LEAST_ENDED = 1800.0
 """A run has ended after this many times its silence, and at least this many seconds."""
+CRASH_SECONDS = 30.0
+"""A job may outlive an error, so it has crashed only once it has logged nothing for this long."""
 
 _COPY_SECONDS = 86_400.0
 """A file this much newer than its last point is a copy of an old log."""
@@ -85,6 +88,8 @@ class Activity:
         self._arrivals: deque[_Arrival] = deque(maxlen=_ARRIVALS_KEPT)
         self._last_active = 0.0
         self._silence = 0.0
+        self._facts = NO_FACTS
+        self._was_seen_sound = False
 
     def _note_growth(self, run: Run, dense: Series, now: float) -> None:
         last_step = float(dense.step[-1])
@@ -121,6 +126,8 @@ class Activity:
 
     def observe(self, run: Run, metric: Series | None, now: float) -> None:
         dense = _densest(run, metric)
+        self._facts = run.facts
+        self._was_seen_sound |= not run.facts.crash
         self._note_growth(run, dense, now)
         self._last_active = self._last_sign_of_life(run, dense)
         pace = self._pace(dense)
@@ -128,9 +135,15 @@ class Activity:
         self.seconds_per_step = pace / run.scale(dense, metric) if pace and metric else None
 
     def state(self, finished: bool, now: float) -> State:
+        quiet = now - self._last_active
+        if self._facts.crash:
+            if quiet < CRASH_SECONDS:
+                return State.RUNNING
+            # An error that we saw arrive is news, even from a job that logs too seldom for us to have seen a point.
+            self.grew |= self._was_seen_sound
+            return State.CRASHED
         if finished:
             return State.FINISHED
-        quiet = now - self._last_active
-        if quiet > max(ENDED_SILENCES * self._silence, LEAST_ENDED):
+        if self._facts.cut_short or quiet > max(ENDED_SILENCES * self._silence, LEAST_ENDED):
             return State.ENDED
         return State.SILENT if quiet > self._silence else State.RUNNING

@@ -17,10 +17,11 @@ class State(StrEnum):
     SILENT = "silent"
     FINISHED = "finished"
     ENDED = "ended"
+    CRASHED = "crashed"
 
     @property
     def over(self) -> bool:
-        return self in (State.FINISHED, State.ENDED)
+        return self in (State.FINISHED, State.ENDED, State.CRASHED)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from aitkenwatch.engine import Forecast, Forecaster, Metric, RunCurves, StopPolicy, Verdict, forecast_of
 from aitkenwatch.engine.figures import comparable_points
@@ -75,7 +76,7 @@ class WatchedRun:
         curves = self.curves
         if curves is None or not self.state.over or not curves.metric.has_enough:
             return None
-        if missing_since(curves.metric) is not None:
+        if missing_since(curves.metric) is not None or self.run.facts.crash or self.run.facts.cut_short:
             return None
         fell_short = curves.share_done is not None and curves.share_done < COMPLETE
         return None if fell_short else curves
@@ -124,7 +125,7 @@ class WatchedRun:
             key=self.key,
             run=self.run,
             state=self.state,
-            forecast=forecast,
+            forecast=self._with_crash(forecast),
             policy=self._policy,
             series=self.series,
             curves=curves,
@@ -144,6 +145,12 @@ class WatchedRun:
         own_steps = series.step[(series.step * self.run.scale(series, self.series)).searchsorted(points.step)]
         return self.run.checkpoint_for(series, own_steps, points.loss) if len(points) else None
 
+    def _with_crash(self, forecast: Forecast) -> Forecast:
+        if self.state is not State.CRASHED:
+            return forecast
+        before = f" Before that: {forecast.reason}" if forecast.stop else ""
+        return replace(forecast, reason=f'It ended in "{self.run.facts.crash}".{before}')
+
     def _failed(self, error: Exception) -> RunStatus:
         return self._unjudged(Problem.of(ProblemKind.FORECAST_FAILED, error=type(error).__name__))
 
@@ -152,7 +159,7 @@ class WatchedRun:
             key=self.key,
             run=self.run,
             state=self.state,
-            forecast=Forecast(verdict=Verdict.TOO_EARLY, reason=problem.sentence),
+            forecast=self._with_crash(Forecast(verdict=Verdict.TOO_EARLY, reason=problem.sentence)),
             policy=self._policy,
             grew=self._activity.grew,
             problems=(*self.run.problems, *_warnings(self.run), problem),

@@ -28,4 +28,6 @@ def take_event(scene: Scene, event: Event) -> str | None:
         scene.notice = f"{status.run.name} {event.message}"
     if event.kind == "state" and status.grew and status.state is State.SILENT:
         return f"{status.run.name} is silent"
+    if event.kind == "state" and status.grew and status.state is State.CRASHED:
+        return stop_message(status)
     return None

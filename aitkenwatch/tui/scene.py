@@ -52,7 +52,7 @@ def _event_line(event: Event) -> Text:
     if event.message is not None or status is None:
         words = f"{status.run.name}: {event.message}" if status else event.message or ""
         style = "yellow" if event.kind == "problem" else ""
-    elif event.kind == "state":
+    elif event.kind == "state" and status.state is not State.CRASHED:
         words = f"{status.run.name} is {status.state}"
         style = "yellow" if status.state is State.SILENT else ""
     else:

@@ -10,6 +10,7 @@ from rich.text import Text
 from aitkenwatch.monitor import RunStatus, Snapshot
 from aitkenwatch.monitor.track_record import track_record_of
 from aitkenwatch.views.chart import Chart, ChartView, draw, legend
+from aitkenwatch.views.reading import Choice, sentence_for
 from aitkenwatch.views.rows import COLUMNS, attention_order, badge_of, verdict_word
 from aitkenwatch.views.run_chart import chart_of
 from aitkenwatch.views.summary import census, facts_about, race_summary, what_to_keep
@@ -92,7 +93,7 @@ def print_report(snapshot: Snapshot) -> None:
     printer.print(f"{census(statuses)}. {race_summary(snapshot.runs, snapshot.placings())}".strip(), "dim")
 
 
-def print_explanation(status: RunStatus) -> None:
+def print_explanation(status: RunStatus, choices: list[Choice]) -> None:
     printer, record = Printer(), track_record_of(status)
     printer.chart(chart_of(status), plain(status.run.name), 16)
     printer.print()
@@ -105,6 +106,10 @@ def print_explanation(status: RunStatus) -> None:
         printer.print(Text.assemble((f"{'Tolerance':<10}", "dim"), tolerance))
     for problem in status.problems:
         printer.print(f"Note: {plain(problem.sentence)}", "yellow")
+    printer.print("\nHow it was read", "bold")
+    for choice in choices:
+        words = plain(sentence_for(choice)), "yellow" if choice.known is False else ""
+        printer.print(Text.assemble((f"{choice.topic:<10}", "dim"), words))
     if record is None:
         return
     prediction = status.forecast.prediction

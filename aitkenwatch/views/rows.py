@@ -32,6 +32,8 @@ STANDING_MARKS = {Standing.WINNER: "★", Standing.CONTENDER: "☆", Standing.BE
 def verdict_word(status: RunStatus) -> str:
     """The one word for a run's course, in its row and before its reason alike. A trend says more than `plateau`."""
     forecast = status.forecast
+    if status.state is State.CRASHED:
+        return status.state
     if forecast.stop or status.curves is None:
         return forecast.verdict
     if forecast.missing_since is not None:
@@ -45,6 +47,8 @@ def verdict_word(status: RunStatus) -> str:
 
 
 def badge_of(status: RunStatus) -> Badge:
+    if status.state is State.CRASHED:
+        return Badge("! crashed", "red", 1 if status.grew else 3)
     forecast, word = status.forecast, verdict_word(status)
     if status.state.over:
         if forecast.verdict in (Verdict.DIVERGED, Verdict.OVERFITTING, Verdict.STUCK):

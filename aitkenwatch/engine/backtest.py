@@ -1,5 +1,6 @@
 """Replays a finished run: how good would forecasts and stops have been?"""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.curves.smoothing import PARTS, part_means
 from aitkenwatch.engine.figures import forecast_of
 from aitkenwatch.engine.result import Estimate
+from aitkenwatch.engine.stopping.failures import missing_since
 from aitkenwatch.engine.stopping.policy import StopPolicy
 from aitkenwatch.engine.stopping.verdict import Verdict
 
@@ -81,7 +83,7 @@ def _cost_of_stopping(metric: Metric, step: float) -> float:
 
 
 def _first_stop(run: RunCurves, policy: StopPolicy) -> Stop | None:
-    curve = run.metric.measured
+    curve = run.metric.curve
     for part in range(1, PARTS):
         step = curve.step_at(part / PARTS)
         verdict = policy.decide(run.until(step)).verdict
@@ -92,12 +94,8 @@ def _first_stop(run: RunCurves, policy: StopPolicy) -> Stop | None:
     return None
 
 
-def backtest(run: RunCurves, policy: StopPolicy) -> Backtest | None:
-    """Replay a run with its last step as its plan. None when it is too short."""
+def _forecasts(run: RunCurves, policy: StopPolicy) -> list[CutForecast]:
     curve = run.metric.measured
-    if len(curve) < FEWEST_POINTS:
-        return None
-    run = replace(run, total_steps=float(run.metric.curve.step[-1]))
     end = float(curve.step[-1])
     forecasts = []
     for cut in CUTS:
@@ -107,4 +105,15 @@ def backtest(run: RunCurves, policy: StopPolicy) -> Backtest | None:
             forecasts.append(
                 CutForecast(cut=cut, final=final, last_value=_last_value(seen), plain_aitken=_plain_aitken(seen, end))
             )
-    return Backtest(final=run.metric.final, forecasts=forecasts, stop=_first_stop(run, policy))
+    return forecasts
+
+
+def backtest(run: RunCurves, policy: StopPolicy) -> Backtest | None:
+    """Replay a run with its last step as its plan. None when it is too short."""
+    if len(run.metric.measured) < FEWEST_POINTS:
+        return None
+    run = replace(run, total_steps=float(run.metric.curve.step[-1]))
+    stop = _first_stop(run, policy)
+    if missing_since(run.metric) is not None:
+        return Backtest(final=math.nan, forecasts=[], stop=stop)
+    return Backtest(final=run.metric.final, forecasts=_forecasts(run, policy), stop=stop)

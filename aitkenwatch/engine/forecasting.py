@@ -34,7 +34,7 @@ def _finite(name: str, given: float | None) -> float | None:
 def _as_score(given: Curve | Metric) -> Metric:
     if isinstance(given, Metric):
         return replace(given, role="score")
-    return Metric(given, role="score", mode="max", name="the score")
+    return Metric(given, role="score", mode="max", name="the score", held_out=False)
 
 
 def forecast(
@@ -68,7 +68,7 @@ def forecast(
         mode, ceiling: `"max"` for a metric that rises, and the value that it cannot pass.
         stage: steps in a stage; by default the interval between points.
         schedule: the learning-rate schedule, where the config names it.
-        score: validation scores: a `Curve` for one that rises, else a `Metric`. The first decides the stop.
+        score: validation scores: a rising `Curve` holds a stop back; a `Metric` also decides it.
         veto: any other reason, as a clause, for which only lasting NaN or an exploded loss may stop the run.
         forecaster: pass the same one again, with the same `history` objects, and their replays are reused.
     """

@@ -5,8 +5,8 @@ from dataclasses import replace
 from aitkenwatch.engine import Metric, RunCurves
 from aitkenwatch.engine.curves.run_curves import Control
 from aitkenwatch.logs import Run, Series
-from aitkenwatch.logs.model.measures import is_bookkeeping, is_setting
-from aitkenwatch.logs.model.names import Kind, role_of
+from aitkenwatch.logs.model.measures import is_bookkeeping, is_setting, sums_up_precision_and_recall
+from aitkenwatch.logs.model.names import GUESS, Kind, role_of
 from aitkenwatch.monitor.activity import reached_plan
 from aitkenwatch.monitor.alignment import curve_on_axis, with_rate
 from aitkenwatch.monitor.metric import Meanings
@@ -17,15 +17,12 @@ MOST_OF_A_SORT = 8
 
 
 def _headline_measures(meanings: Meanings) -> list[Series]:
-    """Precision, recall and the like trade against each other, and so say nothing beside a score that sums them up."""
+    """Precision and recall trade against each other, and so say nothing beside a score that sums them up."""
     measures = meanings.measures
-    if not any(series.kind is Kind.SCORE and not series.rank for series in measures):
-        return measures[:MOST_OF_A_SORT]
-    is_secondary = [
-        series.kind is Kind.SCORE and series.rank and meanings.describe(series).known for series in measures
-    ]
-    kept = [series for series, secondary in zip(measures[1:], is_secondary[1:], strict=True) if not secondary]
-    return [measures[0], *kept][:MOST_OF_A_SORT]
+    if any(sums_up_precision_and_recall(series.name) for series in measures):
+        secondary = [series for series in measures[1:] if series.kind is Kind.SCORE and 0 < series.rank < GUESS]
+        measures = [series for series in measures if series not in secondary]
+    return measures[:MOST_OF_A_SORT]
 
 
 def _controls(run: Run, metric: Series) -> tuple[Control, ...]:
@@ -66,6 +63,7 @@ def curves_of(run: Run, settings: Settings) -> tuple[Series, RunCurves] | None:
         *measures[:1],
         meanings.validation,
         *measures[1:],
+        *meanings.other_validation_losses[:MOST_OF_A_SORT],
         *meanings.parts[:MOST_OF_A_SORT],
     ]
     others = [series for series in dict.fromkeys(every_series) if series is not None and series is not metric]

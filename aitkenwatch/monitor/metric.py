@@ -2,16 +2,21 @@
 
 from functools import cached_property
 
+import numpy as np
+
 from aitkenwatch.engine import Metric
+from aitkenwatch.engine.curves.controls import is_smooth
 from aitkenwatch.engine.curves.direction import Mode, guess_mode
 from aitkenwatch.engine.curves.run_curves import Game, Role
 from aitkenwatch.engine.curves.trend import fall_of
+from aitkenwatch.engine.stopping.progress import has_learned
 from aitkenwatch.logs import Run, Series
 from aitkenwatch.logs.model.measures import (
     game_of,
     is_bookkeeping,
     is_error_rate,
     is_guess,
+    is_qualified,
     is_reward,
     is_setting,
     is_share,
@@ -22,6 +27,9 @@ from aitkenwatch.monitor.alignment import curve_on_axis
 from aitkenwatch.monitor.settings import Settings
 
 _PERCENT = 100.0
+_RECENT_POINTS = 1000
+_RESTATING = 0.99
+"""Tuned: a loss that is this closely correlated with another is the same one in other units."""
 _BY_BATCH = frozenset(("step", "batch"))
 
 
@@ -59,7 +67,10 @@ class Meanings:
         if series.kind is Kind.SCORE:
             return is_reward(series.name) or self._is_from_validation(series)
         is_unknown = series.kind is Kind.OTHER and not is_bookkeeping(series.name) and not is_setting(series.name)
-        return is_unknown and len(series) > 1 and self._is_from_validation(series)
+        if not is_unknown or len(series) < 2 or not self._is_from_validation(series):
+            return False
+        # With no role in its name, a series that has no noise is something that is set or counted.
+        return role_of(series.name) is not None or not is_smooth(series.value[-_RECENT_POINTS:])
 
     def _is_selected_by(self, series: Series) -> bool:
         """Whether the run's config keeps the checkpoint that is best by this series."""
@@ -94,6 +105,26 @@ class Meanings:
             found = [series for series in found if series is not self.validation]
         return sorted(found, key=self._importance)
 
+    def _restates_validation(self, series: Series) -> bool:
+        main = self.validation
+        if main is None or len(main) != len(series) or len(main) < 3:
+            return False
+        ranks = np.array([main.value, series.value]).argsort(axis=1).argsort(axis=1)
+        return bool(np.corrcoef(ranks)[0, 1] > _RESTATING)
+
+    @property
+    def other_validation_losses(self) -> list[Series]:
+        """Such as that of averaged weights, of another data set, or of one term."""
+        return [
+            series
+            for series in self._run.series.values()
+            if (series.kind, series.role) == (Kind.LOSS, "validation")
+            and series is not self.validation
+            and not self._is_a_score(series)
+            and _BY_BATCH.isdisjoint(words(series.name))
+            and not self._restates_validation(series)
+        ]
+
     @property
     def parts(self) -> list[Series]:
         """The terms of the training loss."""
@@ -116,9 +147,18 @@ class Meanings:
         is_the_metric = series is self.chosen if self._settings.metric else series is self._run.metric
         if self._settings.mode and is_the_metric:
             return self._settings.mode
-        if not is_guess(series.name):
-            return "max" if series.kind is Kind.SCORE else "min"
-        return self._run.facts.selected_mode if self._is_selected_by(series) else None
+        if self._is_selected_by(series) and self._run.facts.selected_mode:
+            return self._run.facts.selected_mode
+        if is_guess(series.name):
+            return None
+        if series.kind is not Kind.SCORE:
+            return "min"
+        is_belied = is_qualified(series.name) and not is_reward(series.name) and self._has_only_fallen(series)
+        return None if is_belied else "max"
+
+    def _has_only_fallen(self, series: Series) -> bool:
+        as_named = Metric(curve_on_axis(self._run, series, series), role="score", mode="max")
+        return fall_of(as_named.loss).at_most < 0 and not has_learned(as_named)
 
     def _guessed_mode(self, series: Series) -> Mode:
         loss = self.training

@@ -57,3 +57,9 @@ def test_a_clean_logs_forecast_is_held_against_its_last_value(tmp_path):
     assert replayed["runs"][0]["final"] == loss[-1]
     assert replayed["overall"]["aitkenwatch"]["mean_error"] < 1e-5
     assert "was 0.0% off; 16/16 intervals held" in " ".join(cli("explain", tmp_path).stdout.split())
+
+
+def test_a_backtest_replays_the_stretch_of_nan(tmp_path):
+    write_csv(tmp_path / "log.csv", 10**6, epoch=EPOCH, loss=np.where(EPOCH > 30, np.nan, noisy(EPOCH**-0.5)))
+    [replayed] = json.loads(cli("backtest", tmp_path, "--json").stdout)["runs"]
+    assert (replayed["final"], replayed["stop"]["verdict"]) == (None, "diverged")

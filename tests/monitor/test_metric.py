@@ -118,3 +118,24 @@ def test_a_ceiling_comes_from_the_name(status, name, target, ceiling):
 def test_a_metric_that_has_long_been_nan_is_a_problem(status):
     found = status({"loss": FALLS, "val_loss": np.where(STEP > 60, np.nan, FALLS)})
     assert [str(problem) for problem in found.problems] == ["val_loss has had no real value since step 61"]
+
+
+OVERFIT = noisy(0.4 + np.exp(-STEP / 5) + STEP / 200)
+
+
+@pytest.mark.parametrize(
+    ("beside", "stops"),
+    [
+        ({}, True),
+        ({"val_ppl": np.exp(OVERFIT), "temperature": 1 - STEP / 200, "cumulative_usd": STEP / 7}, True),
+        ({"val_accuracy": np.full(120, 0.95), "val_recall": noisy(0.3 + STEP / 300)}, False),
+        ({"val_loss_ema": noisy(2 - STEP / 100)}, False),
+        ({"val_dice_coef": noisy(0.3 + STEP / 300)}, False),
+        ({"val_attack_acc": noisy(0.9 - STEP / 300)}, False),
+        ({"val_return_mae": noisy(0.9 - STEP / 300)}, False),
+    ],
+    ids=lambda value: ",".join(value) if isinstance(value, dict) else "",
+)
+def test_any_measure_that_still_improves_holds_an_overfit_run(status, beside, stops):
+    found = status({"loss": noisy(STEP**-1.5), "val_loss": OVERFIT, **beside}, total_steps=200)
+    assert (found.metric, found.forecast.stop) == ("val_loss", stops), found.forecast.reason

@@ -56,7 +56,7 @@ def _is_counter(curve: Curve) -> bool:
     return bool(pace.min() > 0 and pace.max() - pace.min() < _COUNTER_EVENNESS * pace.max())
 
 
-def _is_smooth(values: Floats) -> bool:
+def is_smooth(values: Floats) -> bool:
     moves = np.sign(np.diff(values))
     moves = moves[moves != 0]
     return bool(len(moves) and np.count_nonzero(moves[1:] != moves[:-1]) <= _MOST_TURNS * len(values))
@@ -67,7 +67,7 @@ def settings_of(run: RunCurves) -> list[Control]:
     settings = []
     for control in run.controls:
         curve = _thinned(control.curve).finite()
-        if len(curve) >= MIN_POINTS and _is_smooth(curve.loss) and (control.known or not _is_counter(curve)):
+        if len(curve) >= MIN_POINTS and is_smooth(curve.loss) and (control.known or not _is_counter(curve)):
             settings.append(Control(control.name, curve, known=control.known))
     return settings
 

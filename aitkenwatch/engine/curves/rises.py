@@ -17,6 +17,8 @@ _JUMP_BLOCKS = 2
 """Derived: a jump that falls within a block is spread over two."""
 _SUDDEN_SHARE = 0.6
 """Tuned: a rise is sudden if this share of it comes in one jump."""
+_RIPPLE = 0.25
+"""Tuned: a rise under this share of what is left of the one before is only a ripple on it."""
 _LEVEL_BLOCKS = 5
 _DROP_SIGMAS = 3.0
 """Tuned: a sudden drop follows this many level blocks, and passes the lowest so far by this many deviations."""
@@ -60,6 +62,16 @@ def _swings(level: list[float], threshold: float) -> list[tuple[int, int]]:
     return swings if peak is None else [*swings, (trough, peak)]
 
 
+def _without_ripples(swings: list[tuple[int, int]], level: Floats) -> list[tuple[int, int]]:
+    """A loss that has blown up is also far noisier, and that noise must not hide the rise on which it rides."""
+    kept: list[tuple[int, int]] = []
+    for trough, peak in swings:
+        left_of_the_last = level[trough] - level[kept[-1][0]] if kept else 0.0
+        if level[peak] - level[trough] > _RIPPLE * left_of_the_last:
+            kept.append((trough, peak))
+    return kept
+
+
 def _first_point_above(curve: Curve, after: float, level: float) -> int:
     first = int(curve.step.searchsorted(after, side="right"))
     return first + int((curve.loss[first:] > level).argmax())
@@ -96,7 +108,7 @@ def rises_in(smoothed: Smoothed) -> list[Rise]:
     if (smoothed.raw - np.minimum.accumulate(smoothed.raw)).max() <= threshold:
         return []
     level = _median_of_three(smoothed.raw)
-    swings = _swings(level.tolist(), threshold)
+    swings = _without_ripples(_swings(level.tolist(), threshold), level)
     rises = (_rise_between(smoothed, level, trough, peak, threshold) for trough, peak in swings)
     return [rise for rise in rises if rise is not None]
 

@@ -12,7 +12,8 @@ from aitkenwatch.engine.curves.regimes import Phase, Regime
 from aitkenwatch.engine.curves.rises import Rise
 from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.curves.smoothing import median
-from aitkenwatch.engine.curves.trend import fall_of, last_share
+from aitkenwatch.engine.curves.trend import CLEAR_SIGMAS, fall_of, last_share
+from aitkenwatch.engine.stopping.progress import has_learned, noise_of
 
 LASTING_POINTS = 3
 LASTING_SHARE = 0.1
@@ -25,7 +26,12 @@ SKIPPED_STEPS = 30
 _SKIPPED_SHARE_OF_PLAN = 0.05
 _SKIPPED_SHARE_OF_RUN = 0.2
 """Tuned: fewer are allowed in a short plan or a short log, which may count epochs whatever it calls them."""
+_LOST_WHILE_NAN = 0.1
+_LOST_IN_A_RISE = 0.5
+"""Tuned: the share of its gain that a measure may lose and still speak for the run. A change of regime sets it back."""
 
+LEAST_EXPLODED = 10.0
+"""Some losses start at all but zero, as GRPO's does, and grow many times over while staying small."""
 EXPLODED = 100
 """Tuned: a loss this many times its first has exploded, if it is still growing."""
 FAR_EXPLODED = 1e4
@@ -44,6 +50,10 @@ EXPLAINED_PATIENCE = 0.6
 """Tuned: it is given this share of the run before it to recover; more if a logged change explains the rise."""
 _RECOVERY_SHARE = 0.1
 """Tuned: it is not recovering if it cannot have won back more than this share of its excess."""
+_FAR_ABOVE_ITS_START = 5
+"""Tuned: at this many times its first value, a loss no longer has the benefit of the doubt."""
+_OVERDUE = 1.25
+"""A validation is awaited for this many of its intervals."""
 _START_PART = 20
 _LEAST_GAIN = 0.1
 """Tuned: a loss that started, over its first twentieth, within this share of its lowest has never fallen."""
@@ -90,31 +100,40 @@ def missing_since(metric: Metric) -> float | None:
     return _bad_since(curve, np.isfinite(curve.loss) & (curve.loss != 0))
 
 
-def _holds_up_since(metric: Metric, step: float) -> bool:
-    """Whether it has been measured since a step, and keeps over half of its gain. A guess must beat its best."""
-    after = metric.loss.since(step).loss
-    before = metric.loss.loss[: len(metric.loss) - len(after)]
+def _holds_up_since(metric: Metric, step: float, share_lost: float) -> bool:
+    """Whether it has been measured since a step, and has lost no more than noise or this share of its gain."""
+    after = metric.loss.since(step)
+    before = metric.loss[: len(metric.loss) - len(after)]
     if not len(after):
         return False
     if not len(before):
-        # A network of NaN gives one and the same score every time.
-        return metric.known and (metric.role == "validation" or bool(after[-1] < after[0]))
+        return has_learned(metric)
     if not metric.known:
-        return bool(after.mean() < before.min())
-    return bool(median(after[-LASTING_POINTS:]) < (before[0] + before.min()) / 2)
+        return bool(after.loss.mean() < before.loss.min())
+    level_before = median(before.loss[-LASTING_POINTS:])
+    margin = max(CLEAR_SIGMAS * noise_of(before), share_lost * (before.loss[0] - level_before))
+    return median(after.loss[-LASTING_POINTS:]) <= level_before + margin and has_learned(metric)
+
+
+def _shows_life(measure: Metric, since: float) -> bool:
+    """A network of NaN gives one and the same score every time, be it ever so good a one."""
+    last = measure.loss.since(since).loss[-LASTING_POINTS:]
+    is_frozen = len(last) == LASTING_POINTS and last.min() == last.max()
+    return not is_frozen and _holds_up_since(measure, since, share_lost=_LOST_WHILE_NAN)
 
 
 def _awaits_validation(run: RunCurves, since: float) -> bool:
-    """One skipped batch makes an epoch's mean NaN, and only the next validation can tell that from a broken model."""
+    """Whether a validation is due that will be the first since a step. Only it can tell whether the model is broken."""
     for measure in run.measures:
-        steps = measure.curve.step
-        if len(steps) > 1 and steps[-1] < since and run.step < steps[-1] + 2 * (steps[-1] - steps[-2]):
+        steps = measure.loss.step
+        if len(steps) > 1 and steps[-1] < since and run.step < steps[-1] + _OVERDUE * (steps[-1] - steps[-2]):
             return True
     return False
 
 
 def _may_be_skipped_batches(run: RunCurves, train: Metric, since: float) -> bool:
     if run.unit == "epoch":
+        # One skipped batch makes an epoch's mean NaN.
         return _awaits_validation(run, since)
     allowed = min(SKIPPED_STEPS, _SKIPPED_SHARE_OF_PLAN * (run.total_steps or math.inf))
     if len(train.measured):
@@ -122,11 +141,15 @@ def _may_be_skipped_batches(run: RunCurves, train: Metric, since: float) -> bool
     return run.step - since < allowed
 
 
-def _is_learning(loss: Metric | None, since: float) -> bool:
-    """Whether a training loss has been logged since a step, and stands no higher than it did then."""
-    if loss is None or missing_since(loss) is not None:
+def _has_gone_wrong_too(train: Metric | None, since: float) -> bool:
+    """Validation can be NaN for one bad sample, so it takes a training loss that is missing or far worse as well."""
+    if train is None or missing_since(train) is not None:
+        return True
+    before, after = train.loss.until(since).loss, train.loss.since(since).loss
+    if not len(before) or not len(after):
         return False
-    return _holds_up_since(loss, since) or not len(loss.curve.since(since))
+    level_before = float(np.quantile(before, 1 / 4))
+    return median(after[-MIN_POINTS:]) - level_before > FAR_ABOVE * abs(level_before)
 
 
 def _lasting_nan(run: RunCurves) -> Failure | None:
@@ -138,13 +161,13 @@ def _lasting_nan(run: RunCurves) -> Failure | None:
         # The loss of a game is NaN until it has something to learn from.
         not_begun = run.game is not None and not len(train.measured)
         confirmed = had_validation and validation_since is not None
-        if not_begun or any(_holds_up_since(measure, train_since) for measure in run.measures):
+        if not_begun or any(_shows_life(measure, train_since) for measure in run.measures):
             return None
         if confirmed or not _may_be_skipped_batches(run, train, train_since):
             return Failure(Cause.NAN, train, train_since)
     elif validation is not None and validation_since is not None and had_validation:
-        holds_up = any(_holds_up_since(measure, validation_since) for measure in run.measures)
-        if not holds_up and not _is_learning(train, validation_since):
+        is_alive = any(_shows_life(measure, validation_since) for measure in run.measures)
+        if not is_alive and _has_gone_wrong_too(train, validation_since):
             return Failure(Cause.NAN, validation, validation_since)
     return None
 
@@ -158,7 +181,7 @@ def _exploded(loss: Metric, in_a_game: bool) -> Failure | None:
     # An explosion can begin at once, in which case only the very first value shows the loss's ordinary size.
     ordinary = first if opening > EXPLODED * first > 0 and abs(curve.loss[-1]) > opening else opening
     runs_free = in_a_game or curve.loss[-1] < 0
-    bound = RUN_OFF * max(ordinary, 1.0) if runs_free else EXPLODED * ordinary
+    bound = RUN_OFF * max(ordinary, 1.0) if runs_free else max(EXPLODED * ordinary, LEAST_EXPLODED)
     if abs(curve.loss[-1]) <= bound:
         return None
     since = _bad_since(curve, np.abs(curve.loss) <= bound)
@@ -194,9 +217,11 @@ def _is_far_above(loss: Curve, rise: Rise, level_now: float, supervised: bool) -
     return level_now - rise.level_before > max(FAR_ABOVE * abs(rise.level_before), given_back * gained)
 
 
-def _is_recovering(since: Curve, excess: float) -> bool:
-    """Any doubt counts as a recovery. One that fell at first and has lain flat for twice as long has ended."""
+def _is_recovering(since: Curve, excess: float, first_value: float) -> bool:
+    """Doubt counts as a recovery. One that fell at first and has lain flat for twice as long has ended."""
     later = fall_of(last_share(since, 2 / 3))
+    if excess > _FAR_ABOVE_ITS_START * abs(first_value):
+        return max(later.at_least, fall_of(since).at_least) > 0
     return later.at_least > 0 or later.at_most > _RECOVERY_SHARE * excess
 
 
@@ -204,9 +229,9 @@ def _others_hold_up(run: RunCurves, lead: Metric, step: float) -> bool:
     """Whether validation is as good as ever, or the loss has parts and none of them shares its rise."""
     others = [metric for metric in run.every_metric if metric is not lead]
     parts = [metric for metric in others if metric.role == "train"]
-    if len(parts) > 1 and all(_holds_up_since(part, step) for part in parts):
+    if len(parts) > 1 and all(_holds_up_since(part, step, _LOST_IN_A_RISE) for part in parts):
         return True
-    return any(_holds_up_since(metric, step) for metric in others if metric.role != "train")
+    return any(_holds_up_since(metric, step, _LOST_IN_A_RISE) for metric in others if metric.role != "train")
 
 
 def failed_recovery(run: RunCurves, regime: Regime) -> Failure | None:
@@ -225,8 +250,8 @@ def failed_recovery(run: RunCurves, regime: Regime) -> Failure | None:
     if not _is_far_above(lead.loss, rise, level_now, supervised=run.validation_loss is not None):
         return None
     stretch = since if regime.phase is Phase.CLIMBING else lead.loss.since(rise.top)
-    if _is_recovering(stretch, excess=level_now - rise.level_before):
+    if _is_recovering(stretch, excess=level_now - rise.level_before, first_value=float(lead.loss.loss[0])):
         return None
-    if _others_hold_up(run, lead, since.step_at(1 / 2)):
+    if _awaits_validation(run, rise.start) or _others_hold_up(run, lead, rise.start):
         return None
     return Failure(Cause.NO_RECOVERY, lead, rise.start, level_before=rise.level_before)

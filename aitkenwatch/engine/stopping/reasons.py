@@ -2,7 +2,7 @@
 
 import math
 
-from aitkenwatch.engine.curves.curve import MIN_POINTS
+from aitkenwatch.engine.curves.curve import MIN_POINTS, Curve
 from aitkenwatch.engine.curves.regimes import Phase
 from aitkenwatch.engine.curves.run_curves import RunCurves
 from aitkenwatch.engine.model.network import LOW
@@ -22,6 +22,7 @@ _VETOES = {
     Hold.LATEST_IS_NAN: "its latest value is not a number",
     Hold.SPARSE_VALIDATION: f"training loss decides nothing while {{series}} has under {MIN_POINTS} usable points",
     Hold.MEASURE_IMPROVING: "{series} is still improving",
+    Hold.GUESS_MOVING: "{series} is still moving, and may be improving (--metric judges one series alone)",
     Hold.RAMP: "{series} is still being changed",
     Hold.SPIKE: "a spike has yet to heal",
     Hold.CLIMB: "the training loss is rising, which may be meant",
@@ -58,7 +59,7 @@ def _failure_sentence(failure: Failure, run: RunCurves) -> str:
     since = _at(run, failure.since)
     if failure.cause is Cause.NAN:
         return f"{loss} has been NaN or infinite since {since}"
-    change = f"from {failure.level_before:.4g} to {failure.metric.measured.loss[-1]:.4g}"
+    change = f"from {failure.level_before:.4g} to {failure.metric.curve.until(failure.metric.measured.step[-1]).loss[-1]:.4g}"
     if failure.cause is Cause.EXPLODED:
         return f"{loss} has exploded, {change}, and has been out of bounds since {since}"
     return f"{loss} has gone {change} since {since}, and is not recovering"
@@ -89,18 +90,31 @@ class _Sentence:
         self._turn = now.metric.direction.turn
 
     @property
+    def _subject(self) -> str:
+        return "It" if self._deciding is self._now else "Its score"
+
+    @property
     def _by_horizon(self) -> str:
         horizon = self._prediction.horizon
         return "in the limit" if math.isinf(horizon) else f"by {_at(self._run, horizon)}"
 
     @property
+    def _bests(self) -> Curve:
+        """A checkpoint is chosen by the best value logged, but one batch's training loss is only luck."""
+        metric = self._now.metric
+        return self._prediction.features.parts if metric.role == "train" else metric.loss
+
+    @property
     def _its_best(self) -> str:
-        prediction = self._prediction
-        return f"its best of {self._turn(prediction.best):.4g} at {_at(self._run, prediction.features.best_step)}"
+        best = self._bests.loss.argmin()
+        level = " level" if self._now.metric.role == "train" else ""
+        return (
+            f"its best{level} of {self._turn(self._bests.loss[best]):.4g} at {_at(self._run, self._bests.step[best])}"
+        )
 
     @property
     def _worse(self) -> str:
-        best, current = self._prediction.best, self._prediction.current
+        best, current = float(self._bests.loss.min()), self._prediction.current
         amount = amount_of(current - best, self._turn(best))
         if self._now.metric.direction.rises:
             return f"{amount} below {self._its_best}"
@@ -189,7 +203,7 @@ class _Sentence:
             case Verdict.DIVERGED | Verdict.CONVERGED if now.above_best:
                 return f"It is {self._worse}; {self._risk}"
             case Verdict.DIVERGED | Verdict.CONVERGED:
-                return f"It has little left to give: {self._risk}"
+                return f"{self._subject} has levelled off: {self._risk}"
 
     def context(self) -> str:
         prediction, schedule = self._prediction, self._prediction.features.schedule

@@ -3,11 +3,12 @@
 import math
 
 from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
-from aitkenwatch.engine.stopping.progress import has_learned, is_at_chance, most_it_may_have_learned
+from aitkenwatch.engine.curves.trend import fall_of, last_share
+from aitkenwatch.engine.stopping.progress import FROZEN, has_learned, is_at_chance, most_it_may_have_learned
 
 LATEST_START = 0.5
 """Past this share of the plan, a late start is unlikely."""
-HIDDEN_LEARNING = 0.025
+HIDDEN_LEARNING = 0.015
 HIDDEN_AT_CHANCE = 0.06
 """Tuned: the share of a loss that its noise may hide. More is allowed where its very level says that it guesses."""
 HIDDEN_IN_THE_OTHER_LOSS = 0.1
@@ -39,6 +40,12 @@ def is_flat_since_its_opening(run: RunCurves) -> bool:
     return not any(has_learned(metric, since=_opening_end(run, metric)) for metric in _witnesses(run))
 
 
+def _creeps_down(loss: Metric) -> bool:
+    """Continued pre-training may gain under 1% in all, and that is what it is run for."""
+    fall = fall_of(last_share(loss.loss, 1 - _WAY_TO_CHANCE))
+    return fall.at_least > 0 and fall.amount > FROZEN * abs(loss.measured.loss[-1])
+
+
 def _learned_in_its_opening(metric: Metric) -> bool:
     """Any loss settles a little from its random start."""
     gain = metric.loss.loss[0] - metric.loss.final()
@@ -56,7 +63,7 @@ def has_never_learned(run: RunCurves) -> bool:
     if any(map(is_at_chance, losses)):
         return min(hidden) < HIDDEN_AT_CHANCE
     is_steady = min(hidden) < HIDDEN_LEARNING and max(hidden) < HIDDEN_IN_THE_OTHER_LOSS
-    return is_steady and not any(map(_learned_in_its_opening, witnesses))
+    return is_steady and not any(map(_creeps_down, long_enough)) and not any(map(_learned_in_its_opening, witnesses))
 
 
 def has_had_time_to_start(run: RunCurves) -> bool:

@@ -54,6 +54,7 @@ class Hold(Enum):
     LATEST_IS_NAN = auto()
     SPARSE_VALIDATION = auto()
     MEASURE_IMPROVING = auto()
+    GUESS_MOVING = auto()
     RAMP = auto()
     SPIKE = auto()
     CLIMB = auto()
@@ -149,7 +150,7 @@ def _measure_improving(case: Case) -> Veto | None:
         return None
     for measure in case.of_metric.run.measures:
         if measure is not case.deciding.metric and _is_improving(measure, case):
-            return Veto(Hold.MEASURE_IMPROVING, measure.name)
+            return Veto(Hold.MEASURE_IMPROVING if measure.known else Hold.GUESS_MOVING, measure.name)
     return None
 
 

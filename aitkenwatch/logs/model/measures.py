@@ -8,7 +8,12 @@ from functools import lru_cache
 from typing import Literal
 
 from aitkenwatch.logs.model import vocabulary
-from aitkenwatch.logs.model.names import GUESS, Kind, axis_of, meaning_of, without_role, words
+from aitkenwatch.logs.model.names import GUESS, Kind, axis_of, meaning_of, role_of, without_role, words
+
+_NO_REWARD = vocabulary.PREFERENCE_TUNING | vocabulary.STAND_INS
+_SUMMARIES = frozenset(("best", "min", "max", "std", "var", "time", "count", "num"))
+"""Beside the name of a score, these make it a statistic of that score."""
+_SUMS_UP = frozenset(("f1", "map", "map50", "ap", "ap50"))
 
 
 def _has(name: str, wanted: frozenset[str]) -> bool:
@@ -26,9 +31,19 @@ def is_share(name: str) -> bool:
     return _has(name, vocabulary.SHARES)
 
 
+def is_qualified(name: str) -> bool:
+    """Whether a score's name has a word that may turn it over, as in `acc_gap` or `attack_acc`."""
+    familiar = vocabulary.SCORES | vocabulary.NAMES_NO_PART
+    return any(len(word) > 1 and not word.isdigit() and word not in familiar for word in without_role(name))
+
+
+def sums_up_precision_and_recall(name: str) -> bool:
+    return _has(name, _SUMS_UP)
+
+
 def is_reward(name: str) -> bool:
     is_a_score = meaning_of(name).kind is Kind.SCORE
-    return is_a_score and _has(name, vocabulary.REWARDS) and not _has(name, vocabulary.PREFERENCE_TUNING)
+    return is_a_score and _has(name, vocabulary.REWARDS) and not _has(name, _NO_REWARD)
 
 
 def restates_the_loss(name: str) -> bool:
@@ -44,7 +59,9 @@ def is_error_rate(name: str) -> bool:
 def is_setting(name: str) -> bool:
     """Whether it is something that a trainer changes on purpose, and that moves the loss."""
     is_other = meaning_of(name).kind is Kind.OTHER
-    return is_other and _has(name, vocabulary.SETTINGS) and not _has(name, vocabulary.NOT_SETTINGS)
+    if not is_other or role_of(name) == "validation":
+        return False
+    return _has(name, vocabulary.SETTINGS) and not _has(name, vocabulary.NOT_SETTINGS)
 
 
 def is_agent_statistic(name: str) -> bool:
@@ -54,6 +71,8 @@ def is_agent_statistic(name: str) -> bool:
 
 def is_bookkeeping(name: str) -> bool:
     """Whether it counts, times or summarises, and so neither measures quality nor explains a change."""
+    if _has(name, vocabulary.SCORES | vocabulary.FALLING_SCORES) and not _has(name, _SUMMARIES):
+        return False
     rest = without_role(name)
     is_a_rate_of_work = "per" in rest and len(rest) > 1
     return axis_of(name) is not None or is_a_rate_of_work or _has(name, vocabulary.BOOKKEEPING)

@@ -128,7 +128,9 @@ def meaning_of(name: str) -> Meaning:
         return Meaning(Kind.OTHER if found & vocabulary.NOT_THE_RATE else Kind.RATE, role=None)
     if rest in vocabulary.GRADIENT_NORMS:
         return Meaning(Kind.GRADIENT, role)
-    if found & vocabulary.NOT_A_CURVE:
+    # A Dice coefficient is a score, though any other coefficient is a weight.
+    coefficient = vocabulary.COEFFICIENT if found & vocabulary.SCORES else frozenset()
+    if (found - coefficient) & vocabulary.NOT_A_CURVE:
         return Meaning(Kind.OTHER, role)
     rank = _loss_rank(found, rest)
     if rank is not None:

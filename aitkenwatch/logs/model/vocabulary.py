@@ -21,7 +21,7 @@ LOSS = _set("loss losses trl tel")
 ERRORS = _set("error err merror")
 PERPLEXITY = _set("perplexity ppl")
 LIKELIHOODS = PERPLEXITY | _set("nll logloss mlogloss crossentropy xent ce bce bpb bpc")
-FALLING_SCORES = ERRORS | _set("wer cer eer fid lpips mpjpe")
+FALLING_SCORES = ERRORS | _set("wer cer eer fid lpips mpjpe ece brier")
 REMOTE_STAND_INS = PERPLEXITY | (FALLING_SCORES - ERRORS) | _set("mae mape")
 """These fall with the loss, but are seldom what is minimised."""
 OBJECTIVES = _set("mse rmse msle rmsle l1 l2 huber multiclass multiclassonevsall multirmse quantile poisson")
@@ -30,6 +30,7 @@ MAYBE_LOSSES = _set("cost objective elbo loglik likelihood")
 """A cost may be money, and an objective may be maximised."""
 DOUBTS_ON_A_LOSS = _set("neg pct percent percentage reduction improvement")
 """Beside `loss` or `error`, these may turn it over."""
+COEFFICIENT = _set("coef coeff coefficient")
 NOT_A_CURVE = _set(
     "scale scaler scaling weight weights coef coeff coefficient lambda factor best min max std var time runtime "
     "unscaled ratio fn func function type count num threshold hp grad gradient gradients norm diff delta len length "

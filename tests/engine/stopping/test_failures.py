@@ -127,3 +127,28 @@ def test_a_logged_change_earns_it_more_time():
 )
 def test_diverged_takes_a_far_rise_with_no_sign_of_recovery(metrics):
     assert first_stop(run_of(*metrics, total_steps=3000), every=10) is None
+
+
+def test_a_loss_that_starts_at_all_but_zero_has_not_exploded():
+    assert first_stop(run_of(noisy(1e-8 * STEP**2, 0.1), accuracy(RISING), total_steps=3000), every=20) is None
+
+
+def test_a_jump_is_not_divergence_until_the_next_validation_has_spoken():
+    rarely = accuracy(RISING[139::140], step=STEP[139::140])
+    assert first_stop(run_of(going_wrong(noisy(np.full(600, 7.0))), rarely, total_steps=3000), every=10) is None
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_nan_validation_does_not_stop_a_slow_but_healthy_training_loss(seed):
+    train = noisy(2 - STEP / 3000, 0.02, seed)
+    assert first_stop(run_of(metric(going_wrong(np.nan), "validation"), train), every=25) is None
+
+
+def test_a_score_that_is_frozen_since_the_nan_is_no_sign_of_life():
+    majority_class = accuracy(np.where(STEP > 300, 0.89, RISING))
+    assert verdict(going_wrong(np.nan), majority_class, until=400) == "diverged"
+
+
+@pytest.mark.parametrize("until", [400, 500, 600])
+def test_a_loss_far_above_its_start_needs_evidence_of_recovery(until):
+    assert verdict(going_wrong(noisy(np.full(600, 200.0), 0.2)), until=until) == "diverged"

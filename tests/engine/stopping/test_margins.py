@@ -134,3 +134,8 @@ def test_a_target_is_not_out_of_reach_for_a_run_that_is_on_pace_for_it():
     reward = noisy(STEP[:30] / 100, 0.02)
     assert not forecast(reward, total_steps=600, mode="max", target=4).stop
     assert forecast(reward, total_steps=600, mode="max", target=400).verdict == "target-unreachable"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_but_clear_gain_is_not_stuck(seed):
+    assert forecast(noisy(2 - STEP / 40_000, 0.004, seed), total_steps=1100).verdict != "stuck"

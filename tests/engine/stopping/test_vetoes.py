@@ -31,7 +31,8 @@ RUNS = {
     Hold.JUST_RESUMED: run_of(SETTLED, resumed_at=592),
     Hold.LATEST_IS_NAN: run_of(np.append(SETTLED, np.nan)),
     Hold.SPARSE_VALIDATION: run_of(SETTLED, validation(SETTLED[99::100], step=STEP[99::100])),
-    Hold.MEASURE_IMPROVING: run_of(
+    Hold.MEASURE_IMPROVING: run_of(validation(SETTLED), validation(noisy(9 - STEP / 100), name="val_loss_ema")),
+    Hold.GUESS_MOVING: run_of(
         validation(SETTLED), metric(noisy(9 - STEP / 100), "score", known=False, name="val_chamfer")
     ),
     Hold.RAMP: run_of(SETTLED, controls={"sparsity": WEIGHT}),
@@ -64,7 +65,8 @@ def test_a_veto_alone_saves_its_run_and_says_why(hold, monkeypatch):
     decision = decide(run)
     assert (decision.verdict, decision.veto.hold) == ("plateau", hold)
     assert ", but " in forecast_of(decision).reason
-    others = [test for test in vetoes.AGAINST_FORECAST if test.__name__ != f"_{hold.name.lower()}"]
+    finder = Hold.MEASURE_IMPROVING if hold is Hold.GUESS_MOVING else hold
+    others = [test for test in vetoes.AGAINST_FORECAST if test.__name__ != f"_{finder.name.lower()}"]
     monkeypatch.setattr(vetoes, "AGAINST_FORECAST", tuple(others))
     assert decide(run).verdict.stop
 

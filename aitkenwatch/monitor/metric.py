@@ -110,7 +110,7 @@ class Meanings:
         if main is None or len(main) != len(series) or len(main) < 3:
             return False
         ranks = np.array([main.value, series.value]).argsort(axis=1).argsort(axis=1)
-        return bool(np.corrcoef(ranks)[0, 1] > _RESTATING)
+        return bool(np.corrcoef(ranks).min() > _RESTATING)
 
     @property
     def other_validation_losses(self) -> list[Series]:

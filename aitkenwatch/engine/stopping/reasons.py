@@ -59,7 +59,8 @@ def _failure_sentence(failure: Failure, run: RunCurves) -> str:
     since = _at(run, failure.since)
     if failure.cause is Cause.NAN:
         return f"{loss} has been NaN or infinite since {since}"
-    change = f"from {failure.level_before:.4g} to {failure.metric.curve.until(failure.metric.measured.step[-1]).loss[-1]:.4g}"
+    as_logged = failure.metric.curve.until(failure.metric.measured.step[-1])
+    change = f"from {failure.level_before:.4g} to {as_logged.loss[-1]:.4g}"
     if failure.cause is Cause.EXPLODED:
         return f"{loss} has exploded, {change}, and has been out of bounds since {since}"
     return f"{loss} has gone {change} since {since}, and is not recovering"
@@ -108,9 +109,8 @@ class _Sentence:
     def _its_best(self) -> str:
         best = self._bests.loss.argmin()
         level = " level" if self._now.metric.role == "train" else ""
-        return (
-            f"its best{level} of {self._turn(self._bests.loss[best]):.4g} at {_at(self._run, self._bests.step[best])}"
-        )
+        value, step = self._turn(self._bests.loss[best]), self._bests.step[best]
+        return f"its best{level} of {value:.4g} at {_at(self._run, step)}"
 
     @property
     def _worse(self) -> str:

@@ -10,12 +10,16 @@ from typing import ParamSpec, TypeVar
 
 from aitkenwatch.logs.config import usual_facts
 from aitkenwatch.logs.config.trees import TooLargeError, settings_of
+from aitkenwatch.logs.frameworks.allennlp import AllenNlp
+from aitkenwatch.logs.frameworks.basicsr import BasicSr
 from aitkenwatch.logs.frameworks.catboost import CatBoost
 from aitkenwatch.logs.frameworks.checkpoint_names import usual_saved_at
+from aitkenwatch.logs.frameworks.coco import Coco
 from aitkenwatch.logs.frameworks.cyclegan import CycleGan
 from aitkenwatch.logs.frameworks.darknet import Darknet
 from aitkenwatch.logs.frameworks.dvclive import DvcLive
 from aitkenwatch.logs.frameworks.espnet import Espnet
+from aitkenwatch.logs.frameworks.estimator import Estimator
 from aitkenwatch.logs.frameworks.fairseq import Fairseq
 from aitkenwatch.logs.frameworks.framework import Framework
 from aitkenwatch.logs.frameworks.hugging_face import HuggingFace
@@ -25,6 +29,7 @@ from aitkenwatch.logs.frameworks.lightgbm import LightGbm
 from aitkenwatch.logs.frameworks.lightning import Lightning
 from aitkenwatch.logs.frameworks.litgpt import LitGpt
 from aitkenwatch.logs.frameworks.llm_c import LlmC
+from aitkenwatch.logs.frameworks.marian import Marian
 from aitkenwatch.logs.frameworks.maxtext import MaxText
 from aitkenwatch.logs.frameworks.mlflow import Mlflow
 from aitkenwatch.logs.frameworks.mmengine import Mmengine
@@ -47,11 +52,15 @@ FRAMEWORKS: tuple[Framework, ...] = (
     HuggingFace(),
     Mmengine(),
     Mlflow(),
+    AllenNlp(),
+    BasicSr(),
     CatBoost(),
     DvcLive(),
+    Coco(),
     CycleGan(),
     Darknet(),
     Espnet(),
+    Estimator(),
     Fairseq(),
     Hydra(),
     Keras(),
@@ -59,6 +68,7 @@ FRAMEWORKS: tuple[Framework, ...] = (
     LightGbm(),
     LitGpt(),
     LlmC(),
+    Marian(),
     MaxText(),
     NanoGpt(),
     PyTorch(),

@@ -12,7 +12,8 @@ def _phrases(text: str) -> tuple[str, ...]:
 # Roles.
 TRAIN = _set("train training trn tr learn trl")
 VALIDATION = _set(
-    "val vali valid validation validate validating eval evaluation evaluating dev tel test testing tst holdout heldout"
+    "va val vali valid validation validate validating eval evaluation evaluating dev tel test testing tst holdout "
+    "heldout"
 )
 ROLES = TRAIN | VALIDATION
 
@@ -97,7 +98,8 @@ GENERIC = _set(
 # Axes, the best of each sort first.
 STEP_NAMES = _phrases(
     "global step, global steps, step, current steps, num updates, iter, iteration, total timesteps, steps, iters, "
-    "iterations, itr, it, iter num, timesteps total, timesteps, timestep, updates, update, batch idx, batch, round"
+    "iterations, itr, it, iter num, timesteps total, num timesteps, timesteps, timestep, updates, update, batch idx, "
+    "batch, round"
 )
 EPOCH_NAMES = _phrases("epoch, epochs, ep, current epoch, epoch num, epoch number, epoch no")
 FIT_LABELS = _set("fold run phase fit trial seed")

@@ -44,6 +44,16 @@ BY_EPOCH = {
         "time=9 minutes and 3.1 seconds, total_count=100, [valid] loss={v}, acc=0.5, [att_plot] time=3 seconds",
         35,
     ),
+    "initials": ("==> [E{n:03}/060] tr_loss {x} | va_loss {v} | 12.3s", 60),
+    "Flair": ("EPOCH {n} done: loss {x} - lr: 0.1\nDEV : loss {v} - f1-score (micro avg)  0.5", None),
+    "AllenNLP": (
+        "INFO - allennlp.training.trainer - Epoch {n}/39\n"
+        "INFO - allennlp.training.trainer -          Training |  Validation\n"
+        "INFO - allennlp.training.trainer - loss   |     {x}  |     {v}",
+        39,
+    ),
+    "a timed heading": ("Epoch: {n:02} | Time: 0m 12s\n\tTrain Loss: {x}\n\t Val. Loss: {v}\ntorch test 1.2.3", None),
+    "no spaces": ("epoch{n} loss{x} val_loss{v}", None),
     "fastai": (CHATTER + "epoch     train_loss  valid_loss  accuracy  time    \n{n}   {x}   {v}   0.5   00:12", None),
     "a table with bars": (CHATTER + "| Epoch | Train Loss | Val Loss |\n|---|---|---|\n| {n} | {x} | {v} |", None),
 }
@@ -98,6 +108,16 @@ BY_STEP = {
         "[EVAL] #Images: 76 mIoU: 0.5 loss: {v}",
         500,
     ),
+    "Marian": (
+        "Ep. 1 : Up. {s} : Sen. 51,234 : Cost {x} : Time 81.20s : 9100.11 words/s : L.r. 3.0e-04\n"
+        "[valid] Ep. 1 : Up. {s} : cross-entropy : {v} : new best",
+        None,
+    ),
+    "Estimator": (
+        "INFO:tensorflow:loss = {x}, step = {s} (2.421 sec)\n"
+        "INFO:tensorflow:Saving dict for global step {s}: accuracy = 0.5, global_step = {s}, loss = {v}",
+        None,
+    ),
     "mmseg": ("Iter(train) [{s}/500]  loss: {x}\nIter(val) [250/250]    loss: {v}  mIoU: 41.2", 500),
     "a step as a heading": ("Step {s}\n  train loss: {x}\n  val loss: {v}", None),
     "an evaluation as a heading": ("Evaluating at step {s}\nval loss {v}\nstep {s} loss {x}", None),
@@ -142,6 +162,10 @@ NAMED = {
     "训练次数：{s}，Loss：{x}": "Loss",
     "global_step={s}, episodic_return=[{x}]": "episodic_return",
     "Episode {s}\tsteps: 200\tAverage reward: {x}": "Average reward",
+    "[epoch:  0, iter: {s}, lr:(2.0e-04,)] [eta: 2:03:04, time (data): 0.2 (0.1)] l_pix: {x:.4e} ": "loss_pix",
+    "step {s} mAP_0.5: {x} mAP_0.5:0.95: 0.1": "mAP_0.5",
+    "step {s} avg_reward(100): {x}": "avg_reward",
+    "Eval num_timesteps={s}, episode_reward={x} +/- 3.20": "val episode_reward",
     "1epoch:train:1-{s}batch: iter_time=0.01, loss={x}, optim0_lr0=1e-05": "loss",
     box(("rollout/", ""), ("   ep_rew_mean", "{x}"), ("time/", ""), ("   total_timesteps", "{s}")).replace(
         "{x}     ", "{x:<8}"
@@ -175,6 +199,12 @@ def test_bare_roles_stay_guesses(log):
     assert run.metric.name == "Loss"
     assert points(run)["Valid"] == VALIDATION
     assert is_guess("Valid")
+
+
+def test_cocos_summary_gives_its_main_figure_and_no_threshold(log):
+    line = " Average Precision  (AP) @[ IoU=%-9s | area=   all | maxDets=100 ] = %s\n"
+    run = log(thrice("step {s} loss {x}\n" + line % ("0.50:0.95", "{v}") + line % ("0.50", "0.9")))
+    assert points(run) == {"loss": BY_TENS, "val coco_mAP": VALIDATION_BY_TENS}
 
 
 def test_cyclegan_is_a_game(log):

@@ -47,6 +47,8 @@ def _counter_word(label: Phrase) -> str:
 
 def _named_count(mention: Mention) -> Count | None:
     word = mention.number["counted"] or _counter_word(mention.label)
+    if word == "E" and mention.number["total"]:
+        word = "epoch"
     axis = axis_of(word) if word else None
     if axis is None or axis.what == "wall":
         return None

@@ -3,6 +3,7 @@
 from aitkenwatch.logs.formats.console import labels
 from aitkenwatch.logs.formats.console.counters import Count, Position
 from aitkenwatch.logs.formats.console.mentions import Phrase, Sentence
+from aitkenwatch.logs.model.measures import is_bookkeeping
 from aitkenwatch.logs.model.names import without_role, words
 
 _EPOCH_SETTINGS = frozenset(("max", "num", "total", "warmup", "every", "per"))
@@ -30,6 +31,9 @@ def _heads_an_epoch(count: Count, before: list[Phrase], after: list[Phrase]) -> 
     if is_a_setting or not count.is_sure or sum(map(len, before)) > _MOST_WORDS_BEFORE:
         return False
     if not after:
+        return True
+    if len(count.mention.label) == 1 and all(is_bookkeeping(" ".join(phrase)) for phrase in after):
+        # As in `Epoch: 03 | Time: 0m 12s`.
         return True
     remark = set(without_role(" ".join(after[0]))) - set(words(count.word))
     return remark <= _BEGINNINGS and (bool(remark) or len(after) == 1)

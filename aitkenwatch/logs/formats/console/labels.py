@@ -22,7 +22,7 @@ _CIRCUMSTANCES = _PREPOSITIONS.union(
 _ROLE_WORD = re.compile(
     r"(?i)\(?(?:train(?:ing)?|val(?:id(?:at(?:e|ion|ing))?)?|eval(?:uat[a-z]+)?|test(?:ing)?)\.?\)?|\(dev\)"
 )
-"""A role as a word of prose. Short forms such as `dev` and `tr` mean too much else there."""
+"""A role as a word of prose. Short forms mean too much else there, though `dev` counts where it stands alone."""
 _ASIDES = frozenset(("best", "highest", "lowest", "loading"))
 _ANNOUNCEMENT = re.compile(
     r"(?i)\b(?:sav(?:ed|ing)|improve[ds]?|decreased|loaded|resum\w++|restor\w++|checkpoint|early.?stop\w*+)\b"
@@ -43,6 +43,8 @@ def role_in_prose(word: str) -> Role | None:
 
 
 def last_role_in(phrase: Phrase) -> Role | None:
+    if phrase and phrase[0].lower() == "dev" and are_circumstances(phrase):
+        return "validation"
     return next(filter(None, map(role_in_prose, reversed(phrase))), None)
 
 

@@ -173,14 +173,17 @@ class _Reading:
             return
         name = self._in_context(name)
         # `0.9 (0.7)` is one batch and the mean so far; `970/1000 (97%)` is a count and its share.
-        is_restated = self._is_evaluation_batch or mention.number["total"]
-        if following and is_restated and following.marks in ("(", "="):
+        marks_after = following.marks if following else ""
+        is_restated = (self._is_evaluation_batch or mention.number["total"]) and marks_after in ("(", "=")
+        # As in `reward(100): 19.2`.
+        is_a_window = mention.marks == "(" and marks_after in ("):", ")=")
+        if following and (is_restated or is_a_window):
             mention = following
         self.metrics.setdefault(name, Field(name, *mention.number.span("value")))
 
     def _take_other(self, label: Phrase, mention: Mention) -> None:
         name = label[-1]
-        if not without_role(name) or name[0] == "(":
+        if not without_role(name) or name[0] == "(" or (labels.are_circumstances([name]) and not role_of(name)):
             return
         if not (is_setting(name) or is_agent_statistic(name)):
             if len(label) > 1 and labels.role_in_prose(label[-2]):

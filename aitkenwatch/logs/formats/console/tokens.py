@@ -15,6 +15,7 @@ _TOKEN = re.compile(
       (?P<noise>
           (?: tensor | Tensor | [aA]rray | (?:np|tf)\.\w++ ) \(                  # what Python wraps a number in
         | (?<![^\s'"]) (?=\S{{0,200}}?\.(?:ckpt|pth?|h(?:df)?5|keras|safetensors)\b) \S++    # a checkpoint's name
+        | \d++ (?: \.\d++ ){{2,}}+                                                  # a version or an address
         | ["'] )
     | (?P<stamp> \d{{4}} [-/] \d\d [-/] \d\d [ T] \d\d:\d\d:\d\d ) (?: [.,]\d++ )?
     | (?P<clock> (?: \d++ [-/] \d++ (?:[-/]\d++)? [ :T] )?? \d++ : \d\d : \d\d (?:[.,]\d++)? | \d++ : \d\d (?![\d./]) )
@@ -32,10 +33,14 @@ _TOKEN = re.compile(
             | [ ]? [个個]? (?P<counted> {_CHINESE_COUNTS} | (?<=[个個]) [A-Za-z]++ ) )? )
     | (?P<word>
           (?i: {_NUMBERED_WORDS} ) (?= [-_]? \d++ (?! [A-Za-z_] ) )              # `ep11`, `fold_2`
+        | E (?= \d++ / \d )
         | (?i: top ) [ ] \d \b (?![.,]\d)
         | [^\W\d]
-          (?: [^\W\d] | (?<=[A-Za-z_]) \d++ | [-/.] (?=[^\W\d]) | [-/] \d++ (?![.\d]) (?=[\w:=/-]|[ ]++[\w:=(])
-            | @ (?: 0?\.5:0?\.95 | \.?\d++(?:\.\d++)? )? | 's\b )*+
+          (?: [^\W\d] | [-/.] (?=[^\W\d]) | 's\b
+            | (?<=[A-Za-z_]) \d++ (?!\.\d)                                       # `f1`, but not `loss0.5`
+            | (?<=[A-Za-z_]) 0 \. \d++ (?: :0\.95 )? (?= ["']? [ ]? [:=] )        # `mAP_0.5:`
+            | [-/] \d++ (?= [\w:=/"'-] | [ ]++ [\w:=(] )                         # `top-1`, but not `loss-0.5`
+            | @ (?: 0?\.5:0?\.95 | \.?\d++ (?:\.\d++)? )? )*+                    # `ndcg@10`
           (?: (?<![A-Za-z]{{6}}) \. (?=[ ]) )? )                                   # `Val. Loss`
     | (?P<note> \( (?: [A-Za-z%] [A-Za-z_/ %-]{{0,24}}+ (?:(?<=-)\d)? ) \) )     # `(train)`, `(ms)`, `(%)`
     | (?P<link> [-=]++> | [:=\#：] | (?<=[A-Za-z]) [-_] (?=\d) )

@@ -134,7 +134,9 @@ def _told_apart(earlier: _Made, later: _Made, stream: str) -> list[_Made]:
 
     minor = min(earlier, later, key=claim)
     same_unit = earlier.series.unit == later.series.unit
-    name = f"{minor.series.name} ({stream})" if same_unit and stream else f"{minor.series.name} (by {minor.series.unit})"
+    name = (
+        f"{minor.series.name} ({stream})" if same_unit and stream else f"{minor.series.name} (by {minor.series.unit})"
+    )
     return [made.renamed(name) if made is minor else made for made in (earlier, later)]
 
 

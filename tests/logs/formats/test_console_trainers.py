@@ -118,6 +118,7 @@ BY_STEP = {
         "INFO:tensorflow:Saving dict for global step {s}: accuracy = 0.5, global_step = {s}, loss = {v}",
         None,
     ),
+    "Flax examples": ("Step... ({s} | Loss: {x}, Learning Rate: 0.0003)\nStep... ({s} | Eval Loss: {v})", None),
     "mmseg": ("Iter(train) [{s}/500]  loss: {x}\nIter(val) [250/250]    loss: {v}  mIoU: 41.2", 500),
     "a step as a heading": ("Step {s}\n  train loss: {x}\n  val loss: {v}", None),
     "an evaluation as a heading": ("Evaluating at step {s}\nval loss {v}\nstep {s} loss {x}", None),

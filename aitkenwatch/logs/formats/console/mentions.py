@@ -23,7 +23,7 @@ class Mention:
     number: Token
     label: Phrase
     marks: str
-    """What stands between the number and the word or the number before it, without spaces."""
+    """What stands between the number and the word or the number before it, without spaces. `->` is `>`."""
     prose: list[Phrase]
     """The phrases since the last number that label nothing."""
     trailer: Phrase = field(default_factory=list)
@@ -65,7 +65,7 @@ class _Parser:
         elif sort == "number":
             self._take_number(token)
         elif sort in ("link", "mark"):
-            self._marks += token[0]
+            self._marks += token[0][-1] if sort == "link" else token[0]
             if sort == "mark" and (token[0] not in _WITHIN_A_MENTION or len(self._marks) > _MOST_MARKS):
                 self._close_phrase()
         elif sort != "noise":

@@ -14,6 +14,9 @@ from aitkenwatch.views.names import Abbreviator
 from aitkenwatch.views.rows import COLUMNS, verdict_word
 from aitkenwatch.views.words import duration, interval, number, plain
 
+_NEGLIGIBLE = 0.05
+"""A likely gain under this share of the hopeful one has no digit that means anything."""
+
 
 def census(statuses: Iterable[RunStatus]) -> str:
     states = Counter(status.state for status in statuses)
@@ -25,7 +28,7 @@ def what_to_keep(status: RunStatus) -> str:
     if deciding.best is None or deciding.best_step is None or status.forecast.verdict is Verdict.STUCK:
         return ""
     best = f"Best {deciding.name}: {number(deciding.best)} at {status.unit} {whole(deciding.best_step)}"
-    return f"{best}; keep {status.checkpoint}." if status.checkpoint else f"{best}."
+    return f"{best}; of those saved, keep {status.checkpoint}." if status.checkpoint else f"{best}."
 
 
 def stop_message(status: RunStatus) -> str:
@@ -68,7 +71,8 @@ def _given_up(deciding: SeriesForecast, named: bool) -> str:
     of_what = f" of {plain(deciding.name)}" if named else ""
     if not most:
         return f"probably gives up nothing{of_what}"
-    return f"gives up {number(likely, 2)}{of_what} (perhaps {number(most, 2)})"
+    likely_words = "next to nothing" if likely < _NEGLIGIBLE * most else number(likely, 2)
+    return f"gives up {likely_words}{of_what} (perhaps {number(most, 2)})"
 
 
 def _stopping_now(status: RunStatus) -> str:

@@ -39,7 +39,7 @@ def test_the_metric_and_the_score_each_name_a_checkpoint_that_exists(run):
 
 def test_a_stop_says_what_to_keep(run):
     said = cli("report", run, "--total-steps", 10_000).stdout
-    assert f"Best val_acc: 0.8674 at step 2,700; keep {run}/checkpoint-2500." in " ".join(said.split())
+    assert f"Best val_acc: 0.8674 at step 2,700; of those saved, keep {run}/checkpoint-2500." in " ".join(said.split())
 
 
 def test_a_finished_run_shows_its_result_and_nothing_ahead(run):
@@ -63,3 +63,10 @@ def test_a_backtest_replays_the_stretch_of_nan(tmp_path):
     write_csv(tmp_path / "log.csv", 10**6, epoch=EPOCH, loss=np.where(EPOCH > 30, np.nan, noisy(EPOCH**-0.5)))
     [replayed] = json.loads(cli("backtest", tmp_path, "--json").stdout)["runs"]
     assert (replayed["final"], replayed["stop"]["verdict"]) == (None, "diverged")
+
+
+def test_a_scripts_own_epoch_files_are_numbered_as_its_log_is(tmp_path):
+    write_csv(tmp_path / "run/log.csv", epoch=EPOCH, val_loss=VALIDATION_LOSS)
+    for epoch in range(2, 60):
+        (tmp_path / f"run/epoch_{epoch}.pt").write_bytes(b"weights")
+    assert report(tmp_path)["run"]["best"]["checkpoint"] == f"{tmp_path}/run/epoch_16.pt"

@@ -119,7 +119,7 @@ class StopPolicy:
     def _by_the_forecast(self, undecided: Decision, now: Assessment) -> Decision:
         deciding = undecided.deciding or now
         if stop := deciding.stop_due(stopped=True):
-            if stop is Verdict.CONVERGED:
+            if deciding is not now and (stop is Verdict.CONVERGED or now.metric.role == "validation"):
                 # The loss tells why a score has stopped improving.
                 stop = now.why_nothing_to_gain
             decision = self._unless_vetoed(undecided, stop, vetoes.AGAINST_FORECAST)

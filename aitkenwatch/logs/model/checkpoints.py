@@ -54,6 +54,9 @@ class _Numbering(NamedTuple):
     log: int
 
 
+_FROM_ONE = _Numbering(names=1, log=1)
+
+
 @dataclass(frozen=True, kw_only=True)
 class CheckpointChooser:
     checkpoints: Sequence[Checkpoint]
@@ -66,11 +69,16 @@ class CheckpointChooser:
     logs_modified: float
 
     def best(self, step: Floats, loss: Floats) -> str | None:
-        """Where epochs may be numbered in several ways, the answer must be the same under each."""
+        """A script that logs epochs from 1 numbers its files so too, if they allow it. No other doubt may matter."""
         current = list(filter(self._is_of_this_attempt, self.checkpoints))
         if not current or not len(step):
             return None
-        answers = {self._best_under(numbering, current, step, loss) for numbering in self._numberings(current)}
+        numberings = list(self._numberings(current))
+        named_by_a_script = all(checkpoint.saved_at.first_epoch is None for checkpoint in current)
+        logs_from_one = all(numbering.log == 1 for numbering in numberings)
+        if named_by_a_script and logs_from_one and _FROM_ONE in numberings:
+            numberings = [_FROM_ONE]
+        answers = {self._best_under(numbering, current, step, loss) for numbering in numberings}
         return answers.pop() if len(answers) == 1 else None
 
     def _best_under(self, numbering: _Numbering, current: list[Checkpoint], step: Floats, loss: Floats) -> str | None:

@@ -7,6 +7,7 @@ It depends only on its target and seed, so `TARGET --seed N --cases 1` repeats i
 """
 
 import argparse
+import gzip
 import random
 import re
 import resource
@@ -112,6 +113,10 @@ TARGETS = {
     "text": ("loss.txt", one_of(*TABLES, *JSON, *CONSOLES)),
     "mlflow-metric": (f"0/{'a' * 32}/metrics/loss", one_of(writers.mlflow_metric(STEPS))),
     "mlflow-database": ("mlflow.db", lambda rng: overwritten(rng, *fixtures("mlflow.db"))),
+    "optuna": ("study.db", lambda rng: overwritten(rng, *fixtures("study.db"))),
+    "trackio": ("toy.db", lambda rng: overwritten(rng, *fixtures("toy.db"))),
+    "dvclive": ("plots/metrics/loss.tsv", one_of(*fixtures("loss.tsv"), *fixtures("lr.tsv"))),
+    "gzip": ("loss.txt.gz", lambda rng: gzip.compress(one_of(*TABLES, *CONSOLES)(rng), mtime=0)),
     "config": ("config.yaml", one_of(*fixtures("*.yaml"), *test_files.configs_named(".yaml"))),
     "python-config": ("config.py", one_of(*test_files.configs_named(".py"))),
     "toml-config": ("config.toml", one_of(*test_files.configs_named(".toml"))),

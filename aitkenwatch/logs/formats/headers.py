@@ -28,6 +28,9 @@ def _header_separator(line: str) -> str | None:
 
 
 def _is_worth_judging(name: str, metric: str | None) -> bool:
+    if name.endswith("__MIN"):
+        # W&B exports `<run> - <metric>__MIN`, and a run may be called anything.
+        name = name.removesuffix("__MIN").rpartition(" - ")[2]
     if len(name.split()) > _MOST_WORDS or ": " in name:
         return False
     return is_curve(name) or (bool(metric) and name.casefold() == str(metric).casefold())

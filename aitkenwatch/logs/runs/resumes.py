@@ -36,7 +36,8 @@ _CACHED_PATHS = 1 << 14
 _FRESH_START_GAPS = 1.5
 """Derived: a fresh start logs first after one interval at most, and a resume after two at least."""
 _MOST_MISSING_GAPS = 3
-"""Tuned: a job that is killed may lose the last lines that it printed."""
+_MOST_MISSING_SHARE = 0.2
+"""Tuned: a job that is killed loses what it had not flushed: a few points, and up to this share of its steps."""
 _MOST_ABANDONED_SHARE = 0.6
 """Tuned: a launch that goes back further than this share of the steps is a branch from an early checkpoint."""
 _LEVEL_POINTS = 5
@@ -107,7 +108,7 @@ class _Fit(NamedTuple):
 
 
 def _has_fallen_silent(earlier: list[RunLog], later: list[RunLog], last: Points, first: Points) -> bool:
-    """Whether the earlier launch had stopped before the later began. If not, the later is a branch."""
+    """Whether the earlier launch had stopped before the later began."""
     if last.wall is not None and first.wall is not None and first.wall[0] > last.wall[-1]:
         return True
     last_written = max(run_log.file.modified for run_log in earlier)
@@ -125,17 +126,20 @@ def _positions(losses: list[Points]) -> list[Floats]:
 def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points) -> _Fit | None:
     before = chain.losses(key)
     latest = chain.launches[-1]
-    if not before or not _has_fallen_silent(latest, later, before[-1], loss):
+    if not before:
         return None
     *earlier, position = _positions([*before, loss])
     start, end = position[0], earlier[-1][-1]
     gap = _gap(position) or _gap(earlier[-1]) or 1.0
     starts_part_way = start > max(earlier[0][0], _FRESH_START_GAPS * gap)
-    if not (starts_part_way and (1 - _MOST_ABANDONED_SHARE) * end <= start <= end + _MOST_MISSING_GAPS * gap):
+    furthest = (1 + _MOST_MISSING_SHARE) * end + _MOST_MISSING_GAPS * gap
+    if not (starts_part_way and (1 - _MOST_ABANDONED_SHARE) * end <= start <= furthest):
         return None
-    # Two launches from one checkpoint are branches, unless the first of them died.
-    if start <= earlier[-1][0] and not any(run_log.log.facts.crash for run_log in latest):
-        return None
+    # Unless the other died, a launch from its own checkpoint, or from a step that it trains on past, is a branch.
+    if start <= end and not any(run_log.log.facts.crash for run_log in latest):
+        is_sibling = start <= earlier[-1][0]
+        if is_sibling or not _has_fallen_silent(latest, later, before[-1], loss):
+            return None
     values = np.concatenate([points.value[place < start] for points, place in zip(before, earlier, strict=True)])
     old, new = values[-_LEVEL_POINTS:], loss.value[:_LEVEL_POINTS]
     if not (np.isfinite(old).all() and np.isfinite(new).all() and np.isfinite(values[0])):

@@ -1,6 +1,7 @@
 """One job is one run, however many files it writes; and two jobs are never one. Each case is also followed live."""
 
 import gzip
+import random
 
 import pytest
 
@@ -83,14 +84,14 @@ def test_files_that_only_look_related(runs, names):
 
 def test_exports_with_a_column_for_each_run(runs):
     def export(metric, scale):
-        names = [f"{run} - {name}" for run in ("a-1", "b-2") for name in ("_step", metric, f"{metric}__MIN")]
+        names = [f"{run} - {name}" for run in ("lr 1", "lr 2") for name in ("_step", metric, f"{metric}__MIN")]
         rows = ([n, n, *[loss_at(n, scale)] * 2, n, *[loss_at(n, scale + 1)] * 2] for n in STEPS)
         return csv(",".join(["Step", *names]), rows)
 
     found = runs({"export.csv": export("train/loss", 1), "export2.csv": export("val/loss", 3)})
-    assert sorted(found) == ["export.csv/a-1", "export.csv/b-2"]
+    assert sorted(found) == ["export.csv/lr 1", "export.csv/lr 2"]
     assert {tuple(sorted(run.series)) for run in found.values()} == {("train/loss", "val/loss")}
-    assert found["export.csv/b-2"].training_loss.value[0] == loss_at(1, 2)
+    assert found["export.csv/lr 2"].training_loss.value[0] == loss_at(1, 2)
 
 
 @pytest.mark.parametrize(("labels", "count"), [(("a-1", "b-2"), 2), (("Train", "Val"), 1)])
@@ -174,6 +175,27 @@ def test_a_series_that_never_moves_joins_nothing(runs, value):
     assert len(runs({"a/a.csv": rows, "a/b.log": "".join(f"step {step} loss {value}\n" for step in STEPS)})) == 2
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_a_noisy_loss_matches_its_own_print_at_any_rounding_and_no_other(tmp_path, seed):
+    rng = random.Random(seed)
+    size, style = 10 ** rng.uniform(-0.5, 2), rng.choice([".3f", ".4f", ".4g", ".3e", ""])
+    for name in "ab":
+        losses = {step: size * (loss_at(step) + rng.gauss(0, 0.05)) for step in range(1, 60)}
+        write(tmp_path / name / f"{name}.csv", csv("step,loss", losses.items()))
+        shown = list(losses.items())[:: rng.choice([1, 5])]
+        write(tmp_path / f"{name}.out", "".join(f"step {step} loss {loss:{style}}\n" for step, loss in shown))
+    assert sources(watch(tmp_path)) == [["a.csv", "a.out"], ["b.csv", "b.out"]]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_noisy_job_is_joined_to_its_resume_and_not_to_its_rerun(tmp_path, seed):
+    rng = random.Random(seed)
+    for job, steps in enumerate([range(10, 900, 10), range(810, 1500, 10), range(10, 300, 10)]):
+        lines = (f"step {step} loss {loss_at(step / 10) + rng.gauss(0, 0.05):.4f}\n" for step in steps)
+        write(tmp_path / f"slurm-{job}.out", "".join(lines))
+    assert sources(watch(tmp_path)) == [["slurm-0.out", "slurm-1.out"], ["slurm-2.out"]]
+
+
 def test_a_run_keeps_its_key_as_files_join_it(tmp_path):
     write(tmp_path / "slurm-1.out", printed(STEPS))
     live = watch(tmp_path)
@@ -219,6 +241,12 @@ def test_a_resumed_job_is_one_run_under_its_first_name(tmp_path, name, writer):
 )
 def test_what_is_no_resume(runs, earlier, later):
     assert len(runs(earlier | later)) == len(earlier) + 1
+
+
+@pytest.mark.parametrize(("ending", "first"), [("slurmstepd: error: *** JOB 1 CANCELLED ***\n", 41), ("", 52)])
+def test_a_chain_that_was_copied_out_of_order(runs, ending, first):
+    files = {"slurm-2.out": printed(range(first, 70)), "slurm-1.out": printed(range(1, 46)) + ending}
+    assert list(runs(files)) == ["slurm-1.out"]
 
 
 def test_two_jobs_that_are_each_resumed(runs):

@@ -11,15 +11,11 @@ from itertools import count
 from typing import NamedTuple
 
 from aitkenwatch.logs.files.clutter import (
-    BARREN_SIBLINGS,
-    FOLDER_COST,
-    MOST_MEDIA,
     Entries,
-    is_all_media,
     is_config,
-    is_named_like_a_run,
     sort_entries,
 )
+from aitkenwatch.logs.files.folders import Folder, stamp_of
 from aitkenwatch.logs.formats import TEXT, Format, format_of
 from aitkenwatch.logs.formats.file_names import live_name
 from aitkenwatch.logs.model.options import ReadOptions
@@ -49,60 +45,6 @@ class Changes:
     """The folders in which a checkpoint has."""
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
-class _Folder:
-    path: str
-    root: str
-    parent: "_Folder | None" = None
-    linked: bool = False
-    """Whether the way to it from its root passes a symbolic link."""
-    identity: tuple[int, int] | None = None
-    """Its device and inode."""
-    stamp: tuple[int, int, int] | None = None
-    """Its inode and times when last listed; None when it must be listed again."""
-    logs: dict[str, Format] = field(default_factory=dict)
-    configs: list[str] = field(default_factory=list)
-    checkpoints: list[str] = field(default_factory=list)
-    children: dict[str, "_Folder"] = field(default_factory=dict)
-    barren_children: set[str] = field(default_factory=set)
-    """Its sub-folders that hold nothing but media."""
-    media_count: int = 0
-    """What listing those has cost, in files."""
-    given_up_at: float = 0.0
-    """When that cost passed the limit, if it has."""
-    queued: bool = False
-    removed: bool = False
-
-    @property
-    def is_in_data_set(self) -> bool:
-        """Whether it is yet to be listed, and the folders beside it have held nothing but media."""
-        if self.identity is not None or self.parent is None or len(self.parent.barren_children) < BARREN_SIBLINGS:
-            return False
-        return not is_named_like_a_run(os.path.basename(self.path))
-
-    @property
-    def may_have_changed(self) -> bool:
-        try:
-            return _stamp(os.stat(self.path)) != self.stamp
-        except OSError:
-            return True
-
-    def note_if_barren(self, entries: Entries, listed: list[os.DirEntry[str]]) -> None:
-        parent = self.parent
-        if parent is not None and not entries and self.path not in parent.barren_children and is_all_media(listed):
-            parent.barren_children.add(self.path)
-            parent.media_count += max(len(listed), FOLDER_COST)
-            if parent.media_count >= MOST_MEDIA and not parent.given_up_at:
-                parent.given_up_at = time.time()
-
-
-def _modified(folder: _Folder) -> float:
-    try:
-        return os.stat(folder.path).st_mtime
-    except OSError:
-        return 0.0
-
-
 def _rotations_of(path: str) -> Iterator[str]:
     """The older parts of a log that was named by itself, as far as their numbers go."""
     for age in count(1):
@@ -110,11 +52,6 @@ def _rotations_of(path: str) -> Iterator[str]:
         if not found or live_name(os.path.basename(found[0])) != os.path.basename(path):
             return
         yield from found
-
-
-def _stamp(status: os.stat_result) -> tuple[int, int, int]:
-    # Copying tools put a folder's modification time back, but cannot do that to its change time.
-    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
 
 class Finder:
@@ -125,16 +62,16 @@ class Finder:
         self.passed_over: set[str] = set()
         """The folders of data sets that were too large to search in full."""
         self._options = options
-        self._folders: dict[str, _Folder] = {}
+        self._folders: dict[str, Folder] = {}
         self._changes = Changes()
         self._untidy_roots: set[str] = set()
-        self._queue: deque[_Folder] = deque()
-        self._link_queue: deque[_Folder] = deque()
+        self._queue: deque[Folder] = deque()
+        self._link_queue: deque[Folder] = deque()
         """Links wait for real folders, so that a run is known by its own name and not by `latest`."""
-        self._put_off: list[_Folder] = []
-        self._data_queue: deque[_Folder] = deque()
+        self._put_off: list[Folder] = []
+        self._data_queue: deque[Folder] = deque()
         """Folders among a data set's wait for all others, and then take their turns, the newest first."""
-        self._by_identity: dict[tuple[int, int], _Folder] = {}
+        self._by_identity: dict[tuple[int, int], Folder] = {}
         self._other_roots = list(paths)
         """The roots that are files, or are not there yet."""
         self.check()
@@ -203,7 +140,7 @@ class Finder:
             if time.monotonic() > deadline:
                 return
 
-    def _enqueue(self, folder: _Folder) -> None:
+    def _enqueue(self, folder: Folder) -> None:
         if not folder.queued:
             folder.queued = True
             queue = self._link_queue if folder.linked else self._queue
@@ -220,7 +157,7 @@ class Finder:
             return
         self.problems.pop(path, None)
         if stat.S_ISDIR(mode):
-            self._enqueue(self._folders.setdefault(path, _Folder(path=path, root=path)))
+            self._enqueue(self._folders.setdefault(path, Folder(path=path, root=path)))
         elif stat.S_ISREG(mode):
             found = Found(format=format_of(*os.path.split(path)) or TEXT, root=path)
             self._changes.added.update(dict.fromkeys((path, *_rotations_of(path)), found))
@@ -228,19 +165,19 @@ class Finder:
             self.problems[path] = Problem(ProblemKind.NOT_A_FILE)
 
     def _visit_data_set(self) -> None:
-        self._data_queue.extend(sorted(self._put_off, key=_modified, reverse=True))
+        self._data_queue.extend(sorted(self._put_off, key=Folder.modified, reverse=True))
         self._put_off = []
         folder = self._data_queue.popleft()
         self._untidy_roots.add(folder.root)
         # One that has been written to since the search was given up may be a new run.
-        if folder.parent is None or _modified(folder) >= folder.parent.given_up_at:
+        if folder.parent is None or folder.modified() >= folder.parent.given_up_at:
             self._visit(folder)
         elif not folder.removed:
             logger.debug("%s: passed over as part of a data set", folder.path)
             self._folders.pop(folder.path, None)
             self.passed_over.add(folder.parent.path)
 
-    def _visit(self, folder: _Folder) -> None:
+    def _visit(self, folder: Folder) -> None:
         folder.queued = False
         if folder.removed:
             return
@@ -256,7 +193,7 @@ class Finder:
             logger.debug("%s: listing failed", folder.path, exc_info=True)
             self.problems[folder.path] = reading_failed(error)
 
-    def _list(self, folder: _Folder) -> None:
+    def _list(self, folder: Folder) -> None:
         folder.stamp = None
         status = os.stat(folder.path)
         identity = status.st_dev, status.st_ino
@@ -276,7 +213,7 @@ class Finder:
         # Neither an entry made within this tick of the clock, nor a link's target appearing, changes the stamp.
         is_recent = abs(time.time_ns() - status.st_mtime_ns) <= _CLOCK_TICK_NANOSECONDS
         if not is_recent and not entries.has_broken_link:
-            folder.stamp = _stamp(status)
+            folder.stamp = stamp_of(status)
         if folder.path.count("/", len(folder.root)) >= self._options.depth:
             entries.folders = {}
         has_more = len(entries.logs) < len(listed)
@@ -284,7 +221,7 @@ class Finder:
             self._untidy_roots.add(folder.root)
         self._update(folder, entries)
 
-    def _gives_way(self, folder: _Folder, identity: tuple[int, int]) -> bool:
+    def _gives_way(self, folder: Folder, identity: tuple[int, int]) -> bool:
         """Whether this folder is already known by another path. A real path takes over from one through a link."""
         known = self._by_identity.get(identity, folder)
         if known is folder or not os.path.exists(known.path) or not os.path.samefile(known.path, folder.path):
@@ -295,15 +232,15 @@ class Finder:
         known.stamp = None
         return False
 
-    def _forget_identity(self, folder: _Folder) -> None:
+    def _forget_identity(self, folder: Folder) -> None:
         if folder.identity is not None and self._by_identity.get(folder.identity) is folder:
             del self._by_identity[folder.identity]
 
-    def _empty(self, folder: _Folder) -> None:
+    def _empty(self, folder: Folder) -> None:
         self._update(folder, Entries())
         self._forget_identity(folder)
 
-    def _update(self, folder: _Folder, entries: Entries) -> None:
+    def _update(self, folder: Folder, entries: Entries) -> None:
         prefix = folder.path.removesuffix("/") + "/"
         changes = self._changes
         for name in folder.logs.keys() - entries.logs.keys():
@@ -332,7 +269,7 @@ class Finder:
             path = prefix + name
             if path not in self._folders:
                 linked = folder.linked or entries.folders[name]
-                child = _Folder(path=path, root=folder.root, parent=folder, linked=linked)
+                child = Folder(path=path, root=folder.root, parent=folder, linked=linked)
                 folder.children[name] = self._folders[path] = child
                 self._enqueue(child)
 

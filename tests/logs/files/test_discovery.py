@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from aitkenwatch.logs import LogError, ProblemKind, ReadOptions, Workspace, load
-from aitkenwatch.logs.files import discovery
+from aitkenwatch.logs.files import folders
 from aitkenwatch.logs.files.clutter import BARREN_SIBLINGS, CROWD, FOLDER_COST
 from tests.logs.writers import assert_current, events, json_lines, poll, table, watch, write
 
@@ -56,7 +56,7 @@ def test_a_run_after_many_folders_of_pictures_is_found(tmp_path):
 
 
 def test_a_data_set_past_the_limit_is_passed_over_with_a_note_but_not_the_runs_in_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(discovery, "MOST_MEDIA", 2 * BARREN_SIBLINGS * FOLDER_COST)
+    monkeypatch.setattr(folders, "MOST_MEDIA", 2 * BARREN_SIBLINGS * FOLDER_COST)
     for number in range(4 * BARREN_SIBLINGS):
         pictures(tmp_path / f"class{number:02}")
         os.utime(tmp_path / f"class{number:02}", (1000, 1000))

@@ -243,7 +243,9 @@ def test_what_is_no_resume(runs, earlier, later):
     assert len(runs(earlier | later)) == len(earlier) + 1
 
 
-@pytest.mark.parametrize(("ending", "first"), [("slurmstepd: error: *** JOB 1 CANCELLED ***\n", 41), ("", 52)])
+@pytest.mark.parametrize(
+    ("ending", "first"), [("slurmstepd: error: *** JOB CANCELLED DUE TO TIME LIMIT ***\n", 41), ("", 52)]
+)
 def test_a_chain_that_was_copied_out_of_order(runs, ending, first):
     files = {"slurm-2.out": printed(range(first, 70)), "slurm-1.out": printed(range(1, 46)) + ending}
     assert list(runs(files)) == ["slurm-1.out"]

@@ -83,7 +83,8 @@ class Curve:
 
     def finite(self) -> "Curve":
         """The points that are numbers, with none so large that arithmetic on it overflows."""
-        if (np.abs(self.loss) <= LARGEST).all():
+        # NaN fails both comparisons.
+        if self.loss.min(initial=0.0) >= -LARGEST and self.loss.max(initial=0.0) <= LARGEST:
             return self
         numbers = self[np.isfinite(self.loss)]
         return numbers.with_values(np.clip(numbers.loss, -LARGEST, LARGEST))

@@ -14,6 +14,8 @@ FROZEN = 0.001
 _FAR_BEYOND_NOISE = 4
 _PARTS = 8
 """Tuned: the level that a series has reached is its best mean over this part of its length."""
+_MOST_NOISE_POINTS = 2000
+"""Derived: these give the noise to within a few percent, and more only cost time."""
 _MEDIAN_CHANGE = 0.954
 """Derived: for Gaussian noise the median absolute difference is 0.6745 * sqrt(2) deviations."""
 _CLASS_COUNTS = (*range(2, 11), 100, 1000, *(2**power for power in range(4, 14)))
@@ -29,7 +31,7 @@ _RECENT_SHARES = (1 / 6, 1 / 3)
 
 def noise_of(curve: Curve) -> float:
     """The standard deviation of one point, lately."""
-    recent = last_share(curve, 1 / 2).loss
+    recent = last_share(curve, 1 / 2).loss[-_MOST_NOISE_POINTS:]
     changes = recent[1:] - recent[:-1]
     return median(abs(changes - median(changes))) / _MEDIAN_CHANGE if len(changes) else 0.0
 

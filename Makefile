@@ -3,13 +3,17 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := $(UV) run --frozen
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-frameworks lint bench
 
 demo: | $(UV)
 	$(RUN) --no-dev aitkenwatch demo
 
 test: | $(UV)
 	$(RUN) pytest -q -n auto --maxprocesses 4
+
+# The frameworks that are too large for every change to wait for get an environment of their own.
+test-frameworks: | $(UV)
+	UV_PROJECT_ENVIRONMENT=build/frameworks $(RUN) --no-dev --group frameworks pytest -q tests/frameworks
 
 lint: | $(UV)
 	$(RUN) ruff check .

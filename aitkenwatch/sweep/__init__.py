@@ -3,10 +3,11 @@
 from aitkenwatch.sweep.contest import rivals_among
 from aitkenwatch.sweep.grounds import Grounds, Outclassed, Spared
 from aitkenwatch.sweep.influence import Influence
-from aitkenwatch.sweep.ranking import Ranking, Standing, outclassed, rank
+from aitkenwatch.sweep.params import names_a_repeat, varying_params
+from aitkenwatch.sweep.ranking import Ranking, Standing, grounds_for, rank
 from aitkenwatch.sweep.reasons import reason_for
 from aitkenwatch.sweep.replay import Outcome, replay
-from aitkenwatch.sweep.settings import Setting, names_a_repeat, varying_params
+from aitkenwatch.sweep.settings import Setting
 from aitkenwatch.sweep.trial import Param, Progress, Trial
 
 __all__ = [
@@ -21,8 +22,8 @@ __all__ = [
     "Spared",
     "Standing",
     "Trial",
+    "grounds_for",
     "names_a_repeat",
-    "outclassed",
     "rank",
     "reason_for",
     "replay",

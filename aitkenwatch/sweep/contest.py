@@ -15,7 +15,7 @@ from aitkenwatch.sweep.trial import Progress, Trial
 Whole = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-STRONGEST_RIVALS = 24
+STRONGEST_RIVALS = 16
 SAMPLED_RIVALS = 40
 """Tuned: a trial meets the best of a large sweep and a sample of the rest, so that its cost does not grow."""
 _COMPARABLE_SHARE = 0.7
@@ -29,7 +29,7 @@ def rivals_among(trials: Sequence[Trial], keep: int = 1) -> list[Trial]:
     """
     by_best = sorted(trials, key=attrgetter("best", "key"))
     strongest = STRONGEST_RIVALS + keep
-    if len(by_best) <= strongest + SAMPLED_RIVALS:
+    if len(by_best) <= SAMPLED_RIVALS:
         return by_best
     chosen = {*by_best[:strongest], *sorted(trials, key=attrgetter("lot", "key"))[:SAMPLED_RIVALS]}
     chosen.update([trial for trial in by_best if trial.progress is Progress.FINISHED][:1])
@@ -97,6 +97,12 @@ class Contest:
         needed = np.minimum(_COMPARABLE_SHARE * (self.column + 1), self.column)
         return np.asarray(self.present & (self.reached >= needed[:, None]))
 
-    def gaps(self, channel: Channel) -> Floats:
-        """How far the trial was behind each rival at their shared column."""
-        return self.at(channel, self.own[:, None], self.shared) - self.at(channel, self.rivals, self.shared)
+    @cached_property
+    def before(self) -> Whole:
+        """The column before the shared one, if there is one."""
+        return np.maximum(self.shared - 1, 0)
+
+    def gaps(self, channel: Channel, column: Whole | None = None) -> Floats:
+        """How far the trial was behind each rival, by default at their shared column."""
+        column = self.shared if column is None else column
+        return self.at(channel, self.own[:, None], column) - self.at(channel, self.rivals, column)

@@ -46,9 +46,11 @@ def own_guard(trial: Trial, layout: Layout) -> Spared | None:
 
 def clearly_ahead(contest: Contest) -> Flags:
     """The rivals that were better at the same point by more than a tie."""
-    theirs = contest.at(Channel.BEST, contest.rivals, contest.shared)
+    same = TIED_SHARE * np.abs(contest.at(Channel.BEST, contest.rivals, contest.shared))
     their_noise = contest.at(Channel.NOISE, contest.rivals, contest.shared)
     # The quieter of the two: a run that thrashes is not thereby level with one that has learned.
     noise = np.minimum(their_noise, contest.now(Channel.NOISE)[:, None])
-    tie = np.maximum(TIED_SHARE * np.abs(theirs), TIED_NOISE * noise)
-    return np.asarray(contest.comparable & (contest.gaps(Channel.BEST) > tie))
+    has_the_better_best = contest.gaps(Channel.BEST) > np.maximum(same, TIED_NOISE * noise)
+    # One lucky point does not part two runs that sit on the same plateau before or after it.
+    differs = [np.abs(contest.gaps(Channel.VALUE, column)) > same for column in (contest.shared, contest.before)]
+    return np.asarray(contest.comparable & has_the_better_best & differs[0] & differs[1])

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import fdtrc
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.sweep.settings import Setting, comparable
+from aitkenwatch.sweep.params import comparable
+from aitkenwatch.sweep.settings import Setting
 from aitkenwatch.sweep.trial import Param
 
 FALSE_ALARMS = 0.05
@@ -54,6 +54,9 @@ def influences_in(settings: Sequence[Setting]) -> list[Influence]:
     settings = [setting for setting in settings if setting.params and setting.final_best is not None]
     if len(settings) < FEWEST_SETTINGS:
         return []
+    # Loading scipy takes longer than a whole report of a few runs.
+    from scipy.special import fdtrc
+
     ranks = _ranks(np.array([setting.expected for setting in settings]))
     ranks -= ranks.mean()
     total = float(ranks @ ranks)

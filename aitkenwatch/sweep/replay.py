@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from aitkenwatch.sweep.inputs import LEAST_GAIN
 from aitkenwatch.sweep.ranking import rank
 from aitkenwatch.sweep.table import MOST_COLUMNS
 from aitkenwatch.sweep.trial import WORST, Progress, Trial
@@ -14,8 +15,6 @@ from aitkenwatch.sweep.trial import WORST, Progress, Trial
 MEDIAN_STARTUP_TRIALS = 5
 HALVING_REDUCTION = 4
 """Optuna's defaults for its median and successive-halving pruners."""
-LEAST_GAIN = 0.02
-"""Tuning is taken to gain at least this share of the best value, so that a sweep of equals has little regret."""
 
 Rule = Callable[[Mapping[str, Trial], Mapping[str, int]], Iterable[str]]
 """From every trial that has started, and how many checks each live one has had, to the keys to prune."""
@@ -83,7 +82,7 @@ def _check_steps(trial: Trial) -> list[float]:
     return [float(steps[-(-check * len(steps) // count) - 1]) for check in range(1, count + 1)]
 
 
-def _run(trials: Sequence[Trial], workers: int, rule: Rule) -> dict[str, Trial]:
+def play(trials: Sequence[Trial], workers: int, rule: Rule) -> dict[str, Trial]:
     """Each trial as it was when it ended. Every worker advances by one check at a time."""
     whole = {trial.key: trial for trial in trials}
     steps = {trial.key: _check_steps(trial) for trial in trials}
@@ -126,7 +125,7 @@ def replay(trials: Sequence[Trial], workers: int, keep: int = 1) -> list[Outcome
     winner = min(trials, key=lambda trial: trial.best)
     outcomes = []
     for name, rule in (("aitkenwatch", _by_chance(keep)), ("median rule", _by_the_median), ("ASHA", _by_halving())):
-        ended = _run(trials, workers, rule)
+        ended = play(trials, workers, rule)
         reached = min(trial.best for trial in ended.values())
         outcomes.append(
             Outcome(

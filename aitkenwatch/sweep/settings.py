@@ -1,30 +1,14 @@
 """Groups the trials that differ only in seed or fold."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from aitkenwatch.engine import Estimate
+from aitkenwatch.sweep.params import comparable, names_a_repeat, varying_params
 from aitkenwatch.sweep.trial import Param, Progress, Trial
-
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_REPEAT_WORDS = frozenset(("seed", "fold", "kfold", "rep", "repeat", "repetition", "replicate"))
-_INDEX_WORDS = frozenset(("id", "idx", "index", "no", "num", "number", "value"))
-_COUNT_WORDS = frozenset(("n", "num", "k", "max", "total"))
-
-
-@lru_cache(maxsize=4096)
-def names_a_repeat(name: str) -> bool:
-    """Whether a param says which seed or fold a run is, as `data.seed` and `fold_idx` do and `num_fold` does not."""
-    words = [word.lower() for word in _WORD.findall(name)]
-    if words and words[-1] in _INDEX_WORDS:
-        words.pop()
-    if words[-2:] == ["random", "state"]:
-        return True
-    return bool(words) and words[-1] in _REPEAT_WORDS and _COUNT_WORDS.isdisjoint(words[-2:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,18 +55,6 @@ class Setting:
     @property
     def standard_error(self) -> float:
         return 0.0 if self.spread is None else self.spread / math.sqrt(len(self._counted))
-
-
-def comparable(value: Param) -> Hashable:
-    """NaN is a value like any other, although it does not equal itself."""
-    return value if value == value else "nan"
-
-
-def varying_params(trials: Sequence[Trial]) -> list[str]:
-    """In the order in which they first appear. A trial with no params at all says nothing of them."""
-    described = [trial.params for trial in trials if trial.params]
-    names = dict.fromkeys(name for params in described for name in params)
-    return [name for name in names if len({comparable(params.get(name)) for params in described}) > 1]
 
 
 def settings_of(trials: Sequence[Trial]) -> list[Setting]:

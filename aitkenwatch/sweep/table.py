@@ -10,6 +10,7 @@ import numpy as np
 
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine import Curve
+from aitkenwatch.sweep.params import rate_among
 from aitkenwatch.sweep.trial import WORST, Progress, Trial
 
 MOST_COLUMNS = 50
@@ -17,6 +18,7 @@ MOST_COLUMNS = 50
 UNPLANNED_REACH = 4
 """Tuned: with no plan and no finished run to go by, the furthest run is taken to have done at most a quarter."""
 _ROUNDING = 1e-6
+_LEAST_RATE = 1e-12
 _LEVEL_PART = 5
 _NOISE_PART = 2
 """Tuned: the level is a mean over the last fifth of the columns so far, and the noise over the last half."""
@@ -37,7 +39,7 @@ class Channel(IntEnum):
     TRAINING_LOSS = 5
     RATE = 6
     PEAK_RATE = 7
-    """The last three are NaN where they are not logged."""
+    """The rates are logarithms. The last three are NaN where they are not known."""
 
 
 def _recent_mean(values: Floats, part: int) -> Floats:
@@ -48,8 +50,13 @@ def _recent_mean(values: Floats, part: int) -> Floats:
     return np.asarray((sums - sums[..., first] + values[..., first]) / (column - first + 1))
 
 
-def channels_of(value: Floats, best: Floats, training_loss: Floats, rate: Floats) -> Floats:
-    """Takes one row or many, and puts the channels on a new first axis."""
+def channels_of(value: Floats, best: Floats, training_loss: Floats, rate: Floats, set_rate: Floats) -> Floats:
+    """Takes one row or many, and puts the channels on a new first axis.
+
+    `set_rate` is the rate among the params, which stands in for the peak of one that is not logged.
+    """
+    log_rate = np.log(np.maximum(rate, _LEAST_RATE))
+    peak = np.fmax.accumulate(log_rate, axis=-1)
     column = np.arange(value.shape[-1])
     tame = np.minimum(value, _LARGEST_BEND * (np.abs(best) + 1))
     bends = np.zeros(value.shape)
@@ -64,8 +71,8 @@ def channels_of(value: Floats, best: Floats, training_loss: Floats, rate: Floats
             np.abs(_recent_mean(bends, _NOISE_PART)),
             column - np.maximum.accumulate(improved, axis=-1),
             training_loss,
-            rate,
-            np.fmax.accumulate(rate, axis=-1),
+            log_rate,
+            np.where(np.isnan(peak), np.log(set_rate)[..., None], peak),
         )
     )
 
@@ -99,8 +106,9 @@ def _row_of(trial: Trial, horizon: float, columns: int) -> Floats:
     return channels_of(
         value=value,
         best=best,
-        training_loss=np.minimum(_column_means(training_loss, edges), WORST),
+        training_loss=_column_means(training_loss, edges).clip(-WORST, WORST),
         rate=_column_means(rate, edges),
+        set_rate=np.array(rate_among(trial.params)),
     )
 
 

@@ -63,7 +63,7 @@ class Command:
     def _environment(alert: Alert) -> dict[str, str]:
         run = run_document(alert.status)
         fields = {name: run[name] for name in _RUN_FIELDS}
-        fields |= {"path": alert.status.key, "folder": alert.status.run.folder, "event": alert.trigger}
+        fields |= {"path": alert.status.run.location, "folder": alert.status.run.folder, "event": alert.trigger}
         fields["final"] = run["final"]["value"] if run["final"] else None
         variables = {}
         for name, value in fields.items():

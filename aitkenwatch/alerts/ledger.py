@@ -8,6 +8,7 @@ from aitkenwatch.engine import Verdict
 from aitkenwatch.logs import Problem
 from aitkenwatch.monitor import RunStatus, Snapshot, State
 from aitkenwatch.views.document import dumps, run_document
+from aitkenwatch.views.sweeps import doubt_sentence
 
 STOPS = frozenset(verdict.value for verdict in Verdict if verdict.stop)
 TRIGGERS = (*Verdict, *(state for state in State if state is not State.RUNNING))
@@ -54,6 +55,7 @@ class _Memory:
     fired: set[Verdict] = field(default_factory=set)
     resumed_at: float | None = None
     vanished: float | None = None
+    doubt_told: bool = False
 
 
 def _may_fire(status: RunStatus) -> bool:
@@ -67,7 +69,9 @@ def _points_to_hold(announced: Verdict, points: int) -> float:
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, prune: bool = False) -> None:
+        """Someone who asked to `prune` is told when a doubt holds that back."""
+        self._prune = prune
         self._memories: dict[str, _Memory] = {}
         self._seen = Snapshot()
 
@@ -104,9 +108,14 @@ class Ledger:
             alerts.append(Alert(verdict, status))
         if status.state is not memory.state:
             events.append(Event("state", status))
-            if status.grew:
+            # Falling silent is what a pruned run was asked to do.
+            has_obeyed = status.state is State.SILENT and verdict is Verdict.OUTCLASSED
+            if status.grew and not has_obeyed:
                 alerts.append(Alert(status.state, status))
         events += [Event("problem", status, str(it)) for it in status.problems if it not in memory.problems]
+        if self._prune and status.place and status.place.doubt and not memory.doubt_told:
+            events.append(Event("problem", status, doubt_sentence(status.place)))
+            memory.doubt_told = True
         memory.state, memory.problems, memory.vanished = status.state, status.problems, None
 
     def update(self, snapshot: Snapshot) -> tuple[list[Event], list[Alert]]:

@@ -21,6 +21,7 @@ _GAUGES: dict[str, tuple[str, Callable[[RunStatus], float | None]]] = {
     ),
     "best": ("The best value of the metric so far", lambda it: it.forecast.best),
     "risk": ("The chance that stopping now gives up more than the tolerance", lambda it: it.forecast.risk),
+    "chance": ("The chance of ending as its sweep's best", lambda it: it.place.chance if it.place else None),
     "limit": ("The value at infinity", lambda it: it.forecast.limit.value if it.forecast.limit else None),
     "steps_remaining": ("Steps until little is left to gain", lambda it: it.forecast.steps_remaining),
     "stages_remaining": ("The same in stages", lambda it: it.forecast.stages_remaining),

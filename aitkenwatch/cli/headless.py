@@ -13,7 +13,7 @@ from aitkenwatch.monitor.live import Monitor
 
 def follow(monitor: Monitor, handle: Callable[[list[Event], list[Alert]], None]) -> int | None:
     """Hand over what is new in each snapshot. Returns the signal that ended it, if one did."""
-    ledger, received = Ledger(), []
+    ledger, received = Ledger(monitor.tracker.settings.prune), []
 
     def stop(number: int, _: object) -> None:
         received.append(number)

@@ -4,20 +4,22 @@ import functools
 import logging
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal
 
 import click
 
 from aitkenwatch.cli.command import option
 from aitkenwatch.cli.debug import debug_logging
-from aitkenwatch.cli.values import LOG_PATH, line_pattern, positive, real
-from aitkenwatch.engine import Tolerance
+from aitkenwatch.cli.values import LOG_PATH, count, line_pattern, positive, real
+from aitkenwatch.engine import Tolerance, Verdict
 from aitkenwatch.logs import ReadOptions
 from aitkenwatch.monitor import Settings
 
 logger = logging.getLogger(__name__)
 _reading = functools.partial(option, section="reading")
 _judging = functools.partial(option, section="judging")
+_sweeps = functools.partial(option, section="sweeps")
 
 paths_argument = click.argument(
     "paths",
@@ -84,3 +86,18 @@ def reading_options(command: Callable[..., int]) -> Callable[..., int]:
         return command(settings=settings, **others)
 
     return with_settings
+
+
+def sweep_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds the options below to the `settings`. It goes after `reading_options`."""
+
+    @_sweeps("--prune", is_flag=True, help="give the stop verdict outclassed to runs that cannot win their sweep")
+    @_sweeps("--keep", type=count, default=1, metavar="N", help="never prune the best N settings (default: 1)")
+    @_sweeps("--same-task", is_flag=True, help="compare a sweep's runs even where names or configs leave a doubt")
+    @functools.wraps(command)
+    def with_sweeps(*, settings: Settings, prune: bool, keep: int, same_task: bool, **others: Any) -> int:
+        if not prune and others.get("triggers") == {Verdict.OUTCLASSED}:
+            click.get_current_context().fail("--on outclassed needs --prune")
+        return command(settings=replace(settings, prune=prune, keep=keep, same_task=same_task), **others)
+
+    return with_sweeps

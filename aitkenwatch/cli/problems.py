@@ -26,7 +26,7 @@ def print_problems(snapshot: Snapshot) -> None:
 
 def require_runs(snapshot: Snapshot, paths: list[str]) -> None:
     if not snapshot.runs:
-        known = "TensorBoard events, CSV, JSON lines, console logs, trainer_state.json, MLflow or W&B files"
+        known = "TensorBoard events, CSV, JSON lines, console logs, trainer_state.json, MLflow, W&B, Optuna or Trackio"
         raise CommandError(plain(f"no training logs found in {', '.join(paths)} (looked for {known})"))
     if not any(status.curves for status in snapshot.runs.values()):
         first = snapshot.by_name()[0]

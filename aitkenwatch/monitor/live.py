@@ -118,9 +118,9 @@ class Monitor:
             began, cpu = time.monotonic(), time.thread_time()
             resting = began < rest_until
             polled = self._look(resting)
-            on_turn(self.tracker.advance(FOLLOWING_SLICE_SECONDS, polled))
+            on_turn(self.tracker.advance(FOLLOWING_SLICE_SECONDS, polled, rank=not resting))
             while self.tracker.busy and not self._stopped:
-                on_turn(self.tracker.advance(FOLLOWING_SLICE_SECONDS))
+                on_turn(self.tracker.advance(FOLLOWING_SLICE_SECONDS, rank=not resting))
             if not resting:
                 paid_up_to = max(rest_until, began - BURST_SECONDS / WORKING_SHARE)
                 owed = paid_up_to + (time.thread_time() - cpu) / WORKING_SHARE

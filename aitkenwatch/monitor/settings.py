@@ -16,6 +16,12 @@ class Settings:
     target: float | None = None
     total_steps: float | None = None
     stage: float | None = None
+    prune: bool = False
+    """Whether a sweep may stop its runs."""
+    keep: int = 1
+    """How many of a sweep's best settings are never pruned."""
+    same_task: bool = False
+    """The user's word that the runs of a sweep can be compared, where their names and configs leave a doubt."""
     poll_seconds: float | None = None
     forecaster: Forecaster | None = None
     """One with other parameters than those shipped, as cross-validation needs."""

@@ -1,15 +1,12 @@
 """What the monitor publishes. Nothing in a snapshot changes afterwards."""
 
-import os
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cached_property
 
 from aitkenwatch.engine import Forecast, RunCurves, StopPolicy, forecast_of
 from aitkenwatch.logs import Problem, Run, Series
-from aitkenwatch.sweep.race import Placing, Trial, race
+from aitkenwatch.monitor.place import Place, Sweep
 
 
 class State(StrEnum):
@@ -43,6 +40,8 @@ class RunStatus:
     grew: bool = False
     """Whether this monitor has seen the run log something new."""
     problems: tuple[Problem, ...] = ()
+    place: Place | None = None
+    """None for a run that has no rival."""
 
     @property
     def metric(self) -> str | None:
@@ -73,18 +72,6 @@ class RunStatus:
     def should_stop(self) -> bool:
         return self.state is State.RUNNING and self.forecast.stop
 
-    @cached_property
-    def trial(self) -> Trial | None:
-        if self.curves is None or self.forecast.final is None:
-            return None
-        return Trial(
-            key=self.key,
-            curve=self.curves.metric.curve,
-            forecast=self.forecast,
-            total_steps=self.total_steps,
-            over=self.state.over,
-        )
-
     def as_of(self, step: float) -> "RunStatus":
         """The run as it stood at an earlier step."""
         if self.curves is None or self.step is None or step >= self.step:
@@ -92,7 +79,13 @@ class RunStatus:
         curves = self.curves.until(step)
         forecast = forecast_of(self.policy.decide(curves), self.stage)
         return replace(
-            self, state=State.RUNNING, curves=curves, forecast=forecast, metric_checkpoint=None, score_checkpoint=None
+            self,
+            state=State.RUNNING,
+            curves=curves,
+            forecast=forecast,
+            metric_checkpoint=None,
+            score_checkpoint=None,
+            place=None,
         )
 
     def _seconds(self, steps: float | None) -> float | None:
@@ -117,14 +110,11 @@ class Snapshot:
     problems: tuple[Problem, ...] = ()
     loading: tuple[int, int] | None = None
     """Files read and files found, while the first reading goes on."""
+    sweeps: Mapping[str, Sweep] = field(default_factory=dict)
+    """By name."""
 
     def by_name(self) -> list[RunStatus]:
         return sorted(self.runs.values(), key=lambda status: status.run.name)
 
-    def placings(self) -> dict[str, Placing]:
-        """The runs in one folder that have one metric race each other."""
-        races = defaultdict(list)
-        for status in self.runs.values():
-            if status.trial is not None:
-                races[os.path.dirname(status.key), status.metric].append(status.trial)
-        return {key: placing for trials in races.values() for key, placing in race(trials).items()}
+    def sweep_of(self, status: RunStatus) -> Sweep | None:
+        return self.sweeps.get(status.place.sweep) if status.place else None

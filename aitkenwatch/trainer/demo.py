@@ -1,4 +1,4 @@
-"""Trains a few small runs side by side, slowly enough to watch. It ends when its standard input closes."""
+"""Trains a small sweep and one other run, slowly enough to watch. It ends when its standard input closes."""
 
 import select
 import sys
@@ -12,11 +12,12 @@ from aitkenwatch.trainer.training import Recipe, train
 
 SECONDS_PER_STAGE = 0.2
 """Tuned so that a stop alert comes within a minute."""
+RATES = (0.003, 0.01, 0.03, 0.1, 0.3, 0.8)
+"""A sweep, from a rate that is hopelessly slow to one that soon converges."""
 RUNS = {
-    "letters/eta-0.1": (alphanumeric, Recipe(eta=0.1, epochs=6000, epochs_per_stage=10)),
-    "letters/eta-0.3": (alphanumeric, Recipe(eta=0.3, seed=2, epochs=6000, epochs_per_stage=10)),
-    "letters/eta-0.8-seed-1": (alphanumeric, Recipe(eta=0.8, seed=1, epochs=6000, epochs_per_stage=10)),
-    "letters/eta-0.03": (alphanumeric, Recipe(eta=0.03, seed=4, epochs=6000, epochs_per_stage=10)),
+    **{
+        f"letters/eta={eta}": (alphanumeric, Recipe(eta=eta, seed=1, epochs=6000, epochs_per_stage=10)) for eta in RATES
+    },
     "thyroid": (thyroid, Recipe(eta=0.05, epochs=2400, epochs_per_stage=4)),
 }
 

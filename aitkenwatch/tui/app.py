@@ -58,7 +58,7 @@ class WatchApp(App[None]):
         painters = {
             "title": scene.title_lines,
             "banner": scene.banner_lines,
-            "race": scene.race_lines,
+            "sweep": scene.sweep_lines,
             "table": scene.table_lines,
             "body": scene.body_lines,
             "notes": scene.note_lines,

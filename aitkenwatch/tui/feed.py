@@ -14,7 +14,6 @@ from aitkenwatch.alerts.ledger import Event, Ledger
 from aitkenwatch.monitor import RunStatus, Settings, Snapshot
 from aitkenwatch.monitor.live import Monitor
 from aitkenwatch.monitor.track_record import TrackRecord, track_record_of
-from aitkenwatch.sweep.race import Placing
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +27,6 @@ JOIN_SECONDS = 2.0
 class Picture:
     snapshot: Snapshot = field(default_factory=lambda: Snapshot(loading=(0, 0)))
     """With each what-if in place of the run that it is about."""
-    placings: Mapping[str, Placing] = field(default_factory=dict)
     track_record: tuple[str, TrackRecord | None] | None = None
 
 
@@ -49,7 +47,7 @@ class Feed:
         self.failure: str | None = None
         self._monitor = Monitor(paths, settings)
         self._actions = actions
-        self._ledger = Ledger()
+        self._ledger = Ledger(settings.prune)
         self._answers: dict[str, _WhatIf] = {}
         self._studied: tuple[RunStatus, float] | None = None
         self._study = self._asked = False
@@ -134,5 +132,5 @@ class Feed:
         for event in events:
             self.events.put(event)
         snapshot = self._with_what_ifs(self._monitor.tracker.snapshot)
-        self.picture = Picture(snapshot, snapshot.placings(), self._track_record(snapshot, asked))
+        self.picture = Picture(snapshot, self._track_record(snapshot, asked))
         self._tell()

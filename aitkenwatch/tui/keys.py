@@ -48,7 +48,7 @@ KEYS = (
     Key("q,ctrl+c", "q", "quit", "Quit", "quit", "overview detail trust alerts"),
 )
 LEGEND = (
-    "■ stop it   ▲ ! ? look at it   ★ likely winner   ☆ too close   × cannot win",
+    "■ stop it   ▲ ! ? look at it   ★ likely winner   ☆ may win   × cannot win",
     "After a name: + overlaid, ~ what-if, m muted. ctrl+p opens the command palette.",
 )
 

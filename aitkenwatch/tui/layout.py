@@ -8,15 +8,18 @@ LEAST_CHART_LINES = 6
 TITLE_AND_FOOTER_LINES = 2
 SOME_FACTS_LINES = 5
 ALL_FACTS_LINES = 8
+"""A run in a sweep has one more, for its chance."""
 
 
 def _note_lines(scene: Scene, height: int) -> int:
     if not scene.table.rows:
         return 0
+    selected = scene.table.selected
+    all_facts = ALL_FACTS_LINES + (1 if selected and selected.place else 0)
     if scene.view == "overview":
-        return ALL_FACTS_LINES if height >= TALL_HEIGHT else REASON_ONLY_LINES
+        return all_facts if height >= TALL_HEIGHT else REASON_ONLY_LINES
     if scene.view == "detail":
-        return ALL_FACTS_LINES if height >= ROOMY_HEIGHT else SOME_FACTS_LINES
+        return all_facts if height >= ROOMY_HEIGHT else SOME_FACTS_LINES
     return 0
 
 
@@ -33,11 +36,11 @@ def panel_heights(scene: Scene, height: int, asking: bool) -> tuple[dict[str, in
     listing = scene.view == "overview" and runs > 0
     heights = {
         "banner": 1 if scene.banners else 0,
-        "race": 1 if listing and scene.picture.placings else 0,
+        "sweep": 1 if listing and scene.picture.snapshot.sweeps else 0,
         "notes": _note_lines(scene, height),
         # A question takes the footer's line.
         "footer": 0 if asking else 1,
     }
-    room = height - TITLE_AND_FOOTER_LINES - heights["banner"] - heights["race"] - heights["notes"]
+    room = height - TITLE_AND_FOOTER_LINES - heights["banner"] - heights["sweep"] - heights["notes"]
     heights["table"] = _table_lines(runs, room, height) if listing else 0
     return heights, not listing or room > heights["table"]

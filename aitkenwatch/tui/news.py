@@ -1,6 +1,7 @@
 """What each event does to the scene: an entry in the log, a banner or a notice."""
 
 from aitkenwatch.alerts.ledger import Event
+from aitkenwatch.engine import Verdict
 from aitkenwatch.monitor import State
 from aitkenwatch.tui.scene import Scene
 from aitkenwatch.views.summary import stop_message
@@ -26,7 +27,8 @@ def take_event(scene: Scene, event: Event) -> str | None:
     action_failed = event.kind == "problem" and event.message not in [str(it) for it in status.problems]
     if is_action or action_failed:
         scene.notice = f"{status.run.name} {event.message}"
-    if event.kind == "state" and status.grew and status.state is State.SILENT:
+    was_pruned = status.forecast.verdict is Verdict.OUTCLASSED
+    if event.kind == "state" and status.grew and status.state is State.SILENT and not was_pruned:
         return f"{status.run.name} is silent"
     if event.kind == "state" and status.grew and status.state is State.CRASHED:
         return stop_message(status)

@@ -7,9 +7,9 @@ from rich.cells import set_cell_size
 from rich.text import Text
 
 from aitkenwatch.monitor import RunStatus
-from aitkenwatch.sweep.race import Placing
 from aitkenwatch.views.names import Abbreviator, shortened
-from aitkenwatch.views.rows import COLUMNS, STANDING_MARKS, badge_of, verdict_word
+from aitkenwatch.views.rows import COLUMNS, badge_of, verdict_word
+from aitkenwatch.views.sweeps import MARKS
 from aitkenwatch.views.words import plain
 
 STILL_SECONDS = 3.0
@@ -18,6 +18,8 @@ _MARGIN = 2
 """The cells before a name: the cursor and the mark of standing."""
 _LEAST_NAME_WIDTH = 6
 _USUAL_NAME_WIDTH = 8
+_NAME_WIDTH_BESIDE_CHANCE = 14
+"""Chosen by eye: with less room than this, names that hold params can no longer be told apart."""
 _LEAST_METRIC_WIDTH = len("METRIC")
 _CALM_URGENCY = 2
 """A badge more urgent than this colours the run's name too."""
@@ -32,14 +34,28 @@ _LAYOUTS = (
             "final": 19,
             "best": 15,
             "score": 24,
+            "chance": 6,
             "limit": 7,
             "left": 12,
             "shape": 10,
             "verdict": 13,
         },
     ),
-    (110, {"metric": 12, "step": 10, "now": 7, "final": 15, "score": 15, "limit": 7, "left": 11, "verdict": 13}),
-    (76, {"metric": 8, "step": 9, "now": 6, "final": 13, "left": 8, "verdict": 13}),
+    (
+        110,
+        {
+            "metric": 12,
+            "step": 10,
+            "now": 7,
+            "final": 15,
+            "score": 15,
+            "chance": 6,
+            "limit": 7,
+            "left": 11,
+            "verdict": 13,
+        },
+    ),
+    (76, {"metric": 8, "step": 9, "now": 6, "final": 13, "chance": 6, "left": 8, "verdict": 13}),
     (0, {"metric": 8, "now": 6, "final": 13, "verdict": 13}),
 )
 
@@ -57,7 +73,7 @@ class RunTable:
         self._all: list[RunStatus] = []
         self._touched = -STILL_SECONDS
         self._abbreviated, self._longest = Abbreviator(), 0
-        self._has_limit = self._has_score = False
+        self._has_limit = self._has_score = self._has_sweep = self._has_one_metric = False
         self._longest_metric = 0
         self._widths: dict[str, int] = {}
         self.page = 1
@@ -75,6 +91,8 @@ class RunTable:
         self._longest_metric = max((len(status.metric or "") for status in self._all), default=0)
         self._has_limit = any(status.forecast.limit for status in self._all)
         self._has_score = any(status.forecast.score for status in self._all)
+        self._has_sweep = any(status.place for status in self._all)
+        self._has_one_metric = len({status.metric for status in self._all}) == 1
         left_alone = monotonic() - self._touched > STILL_SECONDS
         self.arrange(reorder=left_alone or not same_runs)
 
@@ -115,6 +133,15 @@ class RunTable:
                 self.sort_by(name)
                 return
 
+    def _make_room_for_chance(self, widths: dict[str, int], width: int) -> None:
+        """A metric that is the same in every row gives way to it: the chart names that too."""
+        left_to_names = width - _MARGIN - sum(widths.values()) - len(widths)
+        is_tight = left_to_names < min(self._longest, _NAME_WIDTH_BESIDE_CHANCE)
+        if not self._has_sweep or (is_tight and not self._has_one_metric):
+            widths.pop("chance", None)
+        elif is_tight and "chance" in widths:
+            del widths["metric"]
+
     def _fit(self, width: int) -> None:
         widths = dict(next(layout for least, layout in _LAYOUTS if width >= least))
         if not self._has_limit:
@@ -122,13 +149,14 @@ class RunTable:
         if not self._has_score:
             widths.pop("score", None)
         widths["metric"] = min(widths["metric"], max(self._longest_metric, _LEAST_METRIC_WIDTH))
+        self._make_room_for_chance(widths, width)
         spare = max(width - _MARGIN - sum(widths.values()) - len(widths), _LEAST_NAME_WIDTH)
         name = min(spare, max(self._longest + 1, _USUAL_NAME_WIDTH))
         # What the names leave goes to these columns, in this order and up to this much each.
         growth = {
             "final": 6 if width < _LAYOUTS[0][0] else 13,
             "left": 4,
-            "metric": max(self._longest_metric - widths["metric"], 0),
+            "metric": max(self._longest_metric - widths.get("metric", 0), 0),
             "step": 4,
         }
         for column, most in growth.items():
@@ -160,11 +188,11 @@ class RunTable:
             titles.append(title.ljust(width))
         return Text(" " * _MARGIN + " ".join(titles), "bold")
 
-    def _row(self, status: RunStatus, placing: Placing | None, tag: str, at_cursor: bool) -> Text:
+    def _row(self, status: RunStatus, tag: str, at_cursor: bool) -> Text:
         widths = self._widths | {"name": self._widths["name"] - len(tag)}
         name, *middle, verdict = [self._cell(status, column, width) for column, width in widths.items()]
         badge = badge_of(status)
-        mark = STANDING_MARKS[placing.standing] if placing else " "
+        mark = MARKS[status.place.mark] if status.place and status.place.mark else " "
         line = Text.assemble(
             "▸" if at_cursor else " ",
             (mark, "dim" if mark == "×" else "bold green"),
@@ -178,9 +206,7 @@ class RunTable:
             line.style = "dim"
         return line
 
-    def lines(
-        self, width: int, height: int, placings: Mapping[str, Placing], tags: Mapping[str, Collection[str]]
-    ) -> list[Text]:
+    def lines(self, width: int, height: int, tags: Mapping[str, Collection[str]]) -> list[Text]:
         """`tags` gives, for each symbol, the runs that carry it after their name."""
         self._fit(width)
         self.page = max(height - 1, 1)
@@ -188,7 +214,7 @@ class RunTable:
         lines = [self._header()]
         for place, status in enumerate(self.rows[self._top : self._top + self.page], self._top):
             tag = "".join(symbol for symbol, keys in tags.items() if status.key in keys)
-            lines.append(self._row(status, placings.get(status.key), tag, at_cursor=place == self.cursor))
+            lines.append(self._row(status, tag, at_cursor=place == self.cursor))
         if self.filter and not self.rows:
             lines.append(Text("  No run matches the filter.", "dim"))
         return lines

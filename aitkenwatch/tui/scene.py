@@ -19,7 +19,8 @@ from aitkenwatch.views.chart import Chart, ChartView, draw, legend, reading_at
 from aitkenwatch.views.names import shortened
 from aitkenwatch.views.rows import badge_of, verdict_word
 from aitkenwatch.views.run_chart import chart_of
-from aitkenwatch.views.summary import census, facts_about, race_summary, stop_message
+from aitkenwatch.views.summary import census, facts_about, stop_message
+from aitkenwatch.views.sweeps import summary_of, sweep_near
 from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
 from aitkenwatch.views.words import plain
 
@@ -124,16 +125,13 @@ class Scene:
         line.truncate(width - len(hint), overflow="ellipsis", pad=True)
         return [Text(line.plain + hint, "bold red reverse")]
 
-    def race_lines(self, width: int, height: int) -> list[Text]:
-        selected = self.table.selected
-        summary = race_summary(
-            self.picture.snapshot.runs, self.picture.placings, selected.key if selected else None, width - 1
-        )
-        return [Text(f" {summary}", "green")]
+    def sweep_lines(self, width: int, height: int) -> list[Text]:
+        sweep = sweep_near(self.picture.snapshot, self.table.selected)
+        return [Text(f" {summary_of(sweep, self.settings.prune, width - 1)}", "green")] if sweep else []
 
     def table_lines(self, width: int, height: int) -> list[Text]:
         tags = {"+": set(self.overlaid), "~": self.feed.what_ifs.keys(), "m": self.feed.muted}
-        return self.table.lines(width, height, self.picture.placings, tags)
+        return self.table.lines(width, height, tags)
 
     def _waiting_lines(self, width: int) -> list[Text]:
         if self.picture.snapshot.runs:

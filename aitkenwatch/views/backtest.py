@@ -1,6 +1,7 @@
 """How forecasts and stops would have fared on finished runs."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from statistics import fmean, median
 from typing import Any
 
@@ -8,6 +9,7 @@ from rich.text import Text
 
 from aitkenwatch.engine.backtest import CUTS, Backtest, CutForecast, relative_error
 from aitkenwatch.engine.stopping.words import plural
+from aitkenwatch.monitor.sweeps.replaying import Replay
 from aitkenwatch.views.document import counted, estimate_document, finite
 from aitkenwatch.views.words import NOTHING, count, number, plain
 
@@ -51,7 +53,31 @@ def _run_document(name: str, result: Backtest) -> dict[str, Any]:
     return {"name": name, "final": finite(result.final), "forecasts": forecasts, "stop": stop}
 
 
-def backtest_document(results: dict[str, Backtest]) -> dict[str, Any]:
+def _replay_document(replay: Replay) -> dict[str, Any]:
+    outcomes = [
+        {
+            "rule": outcome.rule,
+            "workers": workers,
+            "saved": outcome.saved,
+            "winner_survived": outcome.winner_survived,
+            "best": finite(outcome.best),
+            "regret": finite(outcome.regret),
+            "pruned_at": {name: counted(step) for name, step in outcome.pruned_at.items()},
+        }
+        for workers, of_each_rule in replay.outcomes.items()
+        for outcome in of_each_rule
+    ]
+    return {
+        "name": replay.sweep.name,
+        "metric": replay.sweep.metric,
+        "runs": replay.runs,
+        "winner": replay.winner,
+        "comparable": replay.doubt is None,
+        "replays": outcomes,
+    }
+
+
+def backtest_document(results: dict[str, Backtest], replays: Sequence[Replay] = ()) -> dict[str, Any]:
     runs = [_run_document(name, result) for name, result in results.items()]
     stops = [result.stop for result in results.values() if result.stop]
     return {
@@ -60,7 +86,8 @@ def backtest_document(results: dict[str, Backtest]) -> dict[str, Any]:
         "overall": _scores(results, CUTS),
         "stops": len(stops),
         "premature_stops": sum(stop.cost > PREMATURE_COST for stop in stops),
-        "saved": sum(stop.saved for stop in stops) / len(results),
+        "saved": sum(stop.saved for stop in stops) / max(len(results), 1),
+        "sweeps": list(map(_replay_document, replays)),
     }
 
 
@@ -89,3 +116,27 @@ def print_backtest(results: dict[str, Backtest]) -> None:
         f"\n{plural(document['stops'], 'stop')} would have saved {document['saved']:.0%} of the average run; "
         f"{document['premature_stops']} gave up more than {PREMATURE_COST:.0%}."
     )
+
+
+def print_replay(replay: Replay) -> None:
+    from aitkenwatch.views.report import Printer
+
+    printer, sweep = Printer(), replay.sweep
+    rows = [
+        [
+            outcome.rule,
+            str(workers),
+            f"{outcome.saved:.0%}",
+            "survived" if outcome.winner_survived else "pruned",
+            number(outcome.best),
+            f"{outcome.regret:.1%}",
+        ]
+        for workers, of_each_rule in replay.outcomes.items()
+        for outcome in of_each_rule
+    ]
+    title = plain(f"Pruning {sweep.name} by {sweep.metric}, which {replay.winner} won")
+    printer.table(["RULE", "AT A TIME", "SAVED", "WINNER", "BEST", "REGRET"], rows, title)
+    if replay.runs < len(sweep.keys):
+        printer.print(f"{replay.runs} of its {len(sweep.keys):,} runs were replayed.")
+    if replay.doubt:
+        printer.print(plain(f"Some runs {replay.doubt}, so --prune alone would save less than this."), "yellow")

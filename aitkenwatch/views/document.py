@@ -6,7 +6,7 @@ from typing import Any
 
 from aitkenwatch.engine import Estimate, SeriesForecast
 from aitkenwatch.logs import Series
-from aitkenwatch.monitor import RunStatus, Snapshot
+from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
 
 SCHEMA = 1
 RISK_DIGITS = 4
@@ -86,10 +86,34 @@ def run_document(status: RunStatus) -> dict[str, Any]:
         "verdict": forecast.verdict,
         "stop": forecast.stop,
         "risk": None if forecast.risk is None else round(forecast.risk, RISK_DIGITS),
+        "sweep": status.place and status.place.sweep,
+        "params": status.place and dict(status.place.params),
+        "chance": status.place and status.place.chance,
         "trend": forecast.trend,
         "reason": forecast.reason,
         "series": series,
         "problems": list(map(str, status.problems)),
+    }
+
+
+def _sweep_document(sweep: Sweep) -> dict[str, Any]:
+    settings = [
+        {
+            "params": sweep.params_of(setting),
+            "runs": [trial.key for trial in setting.trials],
+            "final_best": estimate_document(setting.final_best),
+            "spread": finite(setting.spread),
+            "chance": round(sweep.ranking.chance_of(setting), RISK_DIGITS),
+        }
+        for setting in sweep.ranking.settings
+    ]
+    return {
+        "name": sweep.name,
+        "metric": sweep.metric,
+        "settings": settings,
+        "influences": [{"param": it.param, "share": round(it.share, RISK_DIGITS)} for it in sweep.influences],
+        "cannot_win": sweep.beaten,
+        "seconds_saved": sweep.seconds_saved and round(sweep.seconds_saved, 1),
     }
 
 
@@ -99,4 +123,10 @@ def dumps(fields: dict[str, Any]) -> str:
 
 
 def report_json(snapshot: Snapshot) -> str:
-    return dumps({"runs": list(map(run_document, snapshot.by_name())), "problems": list(map(str, snapshot.problems))})
+    return dumps(
+        {
+            "runs": list(map(run_document, snapshot.by_name())),
+            "sweeps": [_sweep_document(snapshot.sweeps[name]) for name in sorted(snapshot.sweeps)],
+            "problems": list(map(str, snapshot.problems)),
+        }
+    )

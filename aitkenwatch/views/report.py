@@ -7,13 +7,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from aitkenwatch.monitor import RunStatus, Snapshot
+from aitkenwatch.engine.stopping.words import plural
+from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
 from aitkenwatch.monitor.track_record import track_record_of
 from aitkenwatch.views.chart import Chart, ChartView, draw, legend
 from aitkenwatch.views.reading import Choice, sentence_for
 from aitkenwatch.views.rows import COLUMNS, attention_order, badge_of, verdict_word
 from aitkenwatch.views.run_chart import chart_of
-from aitkenwatch.views.summary import census, facts_about, race_summary, what_to_keep
+from aitkenwatch.views.summary import census, facts_about, what_to_keep
+from aitkenwatch.views.sweeps import influence_sentence, settings_table, summary_of
 from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
 from aitkenwatch.views.words import as_ascii, plain
 
@@ -64,13 +66,28 @@ def _columns(statuses: list[RunStatus], width: int) -> list[str]:
     is_shown = {
         "best": width >= WIDE,
         "score": width >= MEDIUM and any(status.forecast.score for status in statuses),
+        "chance": width >= MEDIUM and any(status.place for status in statuses),
         "limit": width >= MEDIUM and any(status.forecast.limit for status in statuses),
     }
-    names = ("name", "metric", "step", "now", "final", "best", "score", "limit", "left")
+    names = ("name", "metric", "step", "now", "final", "best", "score", "chance", "limit", "left")
     return [name for name in names if is_shown.get(name, True)]
 
 
-def print_report(snapshot: Snapshot) -> None:
+def _print_sweep(printer: Printer, sweep: Sweep, snapshot: Snapshot, prune: bool) -> None:
+    size = plural(len(sweep.keys), "run")
+    if len(sweep.ranking.settings) < len(sweep.keys):
+        size = f"{plural(len(sweep.ranking.settings), 'setting')} in {size}"
+    printer.print(plain(f"{sweep.name}: {size}, ranked by {sweep.metric}"), "bold")
+    titles, rows = settings_table(sweep)
+    if rows:
+        printer.table(titles, rows)
+    printer.print(f"{summary_of(sweep, prune)} {influence_sentence(sweep)}".strip())
+    places = (snapshot.runs[key].place for key in sweep.keys.values())
+    if doubted := next((place for place in places if place and place.doubt), None):
+        printer.print(plain(f"Some runs are left alone: those ahead of them {doubted.doubt}."), "yellow")
+
+
+def print_report(snapshot: Snapshot, prune: bool = False) -> None:
     printer, statuses = Printer(), sorted(snapshot.runs.values(), key=attention_order)
     names = _columns(statuses, printer.console.width)
     room = 36 if printer.console.width >= ROOMY else 18
@@ -90,7 +107,11 @@ def print_report(snapshot: Snapshot) -> None:
             printer.print(Text.assemble(prefix, (name, "bold"), sentence))
         for problem in status.problems:
             printer.print(f"{name}: {plain(str(problem))}", "yellow")
-    printer.print(f"{census(statuses)}. {race_summary(snapshot.runs, snapshot.placings())}".strip(), "dim")
+    printer.print(f"{census(statuses)}.", "dim")
+    largest_first = sorted(snapshot.sweeps.values(), key=lambda sweep: (-len(sweep.keys), sweep.name))
+    for sweep in largest_first:
+        printer.print()
+        _print_sweep(printer, sweep, snapshot, prune)
 
 
 def print_explanation(status: RunStatus, choices: list[Choice]) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from aitkenwatch.engine import SeriesForecast, Trend, Verdict
 from aitkenwatch.monitor import RunStatus, State
-from aitkenwatch.sweep.race import Standing
 from aitkenwatch.views.names import shortened
+from aitkenwatch.views.sweeps import chance_cell
 from aitkenwatch.views.words import NOTHING, count, duration, interval, number, plain
 
 
@@ -26,7 +26,6 @@ class Badge(NamedTuple):
 
 _SHORT = {Verdict.TARGET_REACHED: "at target", Verdict.TARGET_UNREACHABLE: "off target"}
 _LEAST_NAME_ROOM = 5
-STANDING_MARKS = {Standing.WINNER: "★", Standing.CONTENDER: "☆", Standing.BEHIND: "×"}
 
 
 def verdict_word(status: RunStatus) -> str:
@@ -50,8 +49,9 @@ def badge_of(status: RunStatus) -> Badge:
     if status.state is State.CRASHED:
         return Badge("! crashed", "red", 1 if status.grew else 3)
     forecast, word = status.forecast, verdict_word(status)
-    if status.state.over:
-        if forecast.verdict in (Verdict.DIVERGED, Verdict.OVERFITTING, Verdict.STUCK):
+    was_pruned = status.state is State.SILENT and forecast.verdict is Verdict.OUTCLASSED
+    if status.state.over or was_pruned:
+        if forecast.verdict in (Verdict.DIVERGED, Verdict.OVERFITTING, Verdict.STUCK, Verdict.OUTCLASSED):
             return Badge(f"  {word}", "dim", 3)
         return Badge("✓ finished" if status.state is State.FINISHED else "  ended", "dim", 3)
     if status.state is State.SILENT:
@@ -80,9 +80,13 @@ def _outcome(status: RunStatus) -> float:
     return _lower_is_better(status, ahead.value if ahead else forecast.current)
 
 
-def attention_order(status: RunStatus) -> tuple[int, float, str]:
-    """Live runs that need a decision, then the rest by predicted final loss."""
-    return badge_of(status).urgency, _outcome(status), status.run.name
+def _chance(status: RunStatus) -> float:
+    return status.place.chance if status.place else 0.0
+
+
+def attention_order(status: RunStatus) -> tuple[int, float, float, str]:
+    """Live runs that need a decision, then the rest by their chance, and those with next to none by final loss."""
+    return badge_of(status).urgency, -round(_chance(status), 2), _outcome(status), status.run.name
 
 
 def natural(name: str) -> list[str]:
@@ -179,6 +183,9 @@ COLUMNS = {
     ),
     "best": Column("BEST", lambda it, _: _best_and_final_best(it, it.forecast), lambda it: _by_final_best(it.forecast)),
     "score": Column("BEST SCORE", _score, lambda it: _by_final_best(it.forecast.score)),
+    "chance": Column(
+        "CHANCE", lambda it, _: chance_cell(it.place.chance) if it.place else NOTHING, lambda it: -_chance(it)
+    ),
     "limit": Column(
         "LIMIT",
         lambda it, _: number(it.forecast.limit.value if it.forecast.limit else None),

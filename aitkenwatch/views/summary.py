@@ -1,17 +1,15 @@
-"""Sentences about a run, and about a folder of them."""
+"""Sentences about a run, and a count of them."""
 
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Iterable
 
 from aitkenwatch.engine import SeriesForecast, Verdict
 from aitkenwatch.engine.stopping.words import chance_of, plural, whole
 from aitkenwatch.monitor import RunStatus, State
-from aitkenwatch.sweep.race import Placing, Standing
-from aitkenwatch.views.names import Abbreviator
 from aitkenwatch.views.rows import COLUMNS, verdict_word
+from aitkenwatch.views.sweeps import place_fact
 from aitkenwatch.views.words import duration, interval, number, plain
 
 _NEGLIGIBLE = 0.05
@@ -36,25 +34,6 @@ def stop_message(status: RunStatus) -> str:
     if status.seconds_to_plan:
         sentences.append(f"Stopping saves {duration(status.seconds_to_plan)}.")
     return plain(" ".join(filter(None, sentences)))
-
-
-def race_summary(
-    statuses: Mapping[str, RunStatus], placings: Mapping[str, Placing], near: str | None = None, room: int = 200
-) -> str:
-    """Who wins the race that the run `near` is in, or else the largest race."""
-    leaders = Counter(placing.leader for placing in placings.values())
-    if not leaders:
-        return ""
-    placing = placings[placings[near].leader if near and near in placings else leaders.most_common(1)[0][0]]
-    name = plain(statuses[placing.leader].run.name)
-    step = f"{statuses[placing.leader].unit} {whole(placing.step)}"
-    name = Abbreviator(plain(it.run.name) for it in islice(statuses.values(), 50))(name, max(room - 55, 14))
-    behind = sum(it.leader == placing.leader and it.standing is Standing.BEHIND for it in placings.values())
-    rest = f" × {behind:,} cannot catch it." if behind else ""
-    lead = f"★ {name} is the {'best' if statuses[placing.leader].state.over else 'likely winner'} at {step}."
-    if placing.rivals:
-        lead = f"☆ {name} leads at {step}; too close to call with {placing.rivals:,} more."
-    return lead + rest if len(lead + rest) <= room else lead
 
 
 def _clock(seconds: float, now: float) -> str:
@@ -132,6 +111,7 @@ def facts_about(status: RunStatus, now: float) -> list[tuple[str, str]]:
     if score is not None and score.name != forecast.name:
         facts["Score"] = f"{plain(score.name)} {number(score.current)}; best {_best(status, score)}"
     facts["Keep"] = plain(status.checkpoint or "")
+    facts["Chance"] = place_fact(status.place) if status.place else ""
     if forecast.prediction is not None:
         facts["Limit"] = interval(forecast.limit) if forecast.limit else f"none: {forecast.limit_reason}"
         if not status.state.over:

@@ -107,8 +107,11 @@ def test_backtest(tmp_path):
     assert "PLAIN AITKEN" in cli("backtest", tmp_path).stdout
 
 
-def test_the_demo_reaches_a_stop():
-    assert "letters/eta-0.8-seed-1 converged" in cli("demo").stdout
+def test_the_demo_reaches_a_stop_and_decides_its_sweep():
+    printed = cli("demo").stdout
+    assert "letters/eta=0.8 converged" in printed
+    assert "eta=0.8 leads." in printed
+    assert "cannot win: stopping" in printed
 
 
 def test_every_sample_log_is_read():

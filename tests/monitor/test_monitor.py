@@ -118,17 +118,6 @@ def test_a_huge_log_or_another_format_beside_a_watched_run_is_left_unread(tmp_pa
     assert len(statuses(tmp_path / "live", total_steps=400)["live"].curves.history) == 1
 
 
-def test_the_race(tmp_path):
-    def standings(**floors):
-        for name, floor in floors.items():
-            write_csv(tmp_path / name / "log.csv", loss=power_law(400, floor, seed=len(name)))
-        placings = snapshot_of([str(tmp_path)], Settings(total_steps=800)).placings()
-        return {key.rpartition("/")[2]: placing.standing.name for key, placing in placings.items()}
-
-    assert standings(a=2.0, bb=3.0) == {"a": "WINNER", "bb": "BEHIND"}
-    assert standings(ccc=2.001) == {"a": "CONTENDER", "bb": "BEHIND", "ccc": "CONTENDER"}
-
-
 class FailsOnLongRuns(Forecaster):
     def predict(self, run, *arguments, **options):
         if len(run.metric.curve) > 100:

@@ -12,6 +12,7 @@ from aitkenwatch.monitor import Settings
 from aitkenwatch.tui.app import WatchApp
 from aitkenwatch.tui.keys import KEYS
 from tests.helpers import COMMAND, append, environment, power_law, write_csv
+from tests.monitor.sweeps.grids import PLAN, write_grid, write_run
 
 
 @pytest.fixture
@@ -59,12 +60,23 @@ def names(app):
     return [status.run.name[-2:] for status in app.scene.table.rows]
 
 
+async def test_a_sweep_shows_its_chances_and_what_pruning_would_save(tmp_path):
+    write_grid(tmp_path, points=PLAN)
+    for number in range(10, 30):
+        write_run(tmp_path / f"lr={number}", 1 + number / 10, points=PLAN)
+    async with running(tmp_path, "cannot win") as (app, _):
+        assert app.panels["sweep"].text.startswith(" lr=0.1 leads.")
+        assert "(--prune)" in app.panels["sweep"].text
+        assert "CHANCE" in app.panels["table"].text
+        assert not app.scene.banners
+
+
 async def test_the_runs_to_kill_and_the_winner_come_first(sweep):
     async with running(sweep, "50 running") as (app, _):
         rows = app.panels["table"].text.splitlines()[1:5]
         assert [row.split()[-1] for row in rows] == ["diverged", "diverged", "progress", "improving"]
         assert names(app)[:4] == ["23", "31", "07", "21"]
-        assert "seed21 is the likely winner" in screen(app)
+        assert "seed21 leads; its chance" in screen(app)
         assert "STOP" in app.panels["banner"].text
 
 

@@ -12,7 +12,7 @@ from aitkenwatch.cli.action_options import action_options
 from aitkenwatch.cli.command import Command, option
 from aitkenwatch.cli.errors import CommandError, ExitCode
 from aitkenwatch.cli.headless import follow
-from aitkenwatch.cli.options import paths_argument, reading_options
+from aitkenwatch.cli.options import paths_argument, reading_options, sweep_options
 from aitkenwatch.cli.problems import require_paths
 from aitkenwatch.monitor import Settings
 from aitkenwatch.monitor.live import Monitor
@@ -32,6 +32,7 @@ def _address(text: str) -> tuple[str, int]:
 @paths_argument
 @option("--prometheus", type=_address, metavar="[HOST:]PORT", help="serve metrics, on loopback by default")
 @reading_options
+@sweep_options
 @action_options
 def command(paths: list[str], prometheus: tuple[str, int] | None, settings: Settings, actions: Actions) -> int:
     """Watch without a screen: print one JSON line for each event, and fire the actions that you ask for.
@@ -40,6 +41,7 @@ def command(paths: list[str], prometheus: tuple[str, int] | None, settings: Sett
 
     examples:
       aitkenwatch daemon runs/ --stop-file STOP >> aitkenwatch.jsonl
+      aitkenwatch daemon grid/ --prune --keep 3 --stop-file STOP
       AITKENWATCH_NOTIFY=ntfy://my-topic aitkenwatch daemon runs/ --test-alert
     """
     require_paths(paths)

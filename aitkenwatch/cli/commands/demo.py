@@ -13,7 +13,7 @@ from aitkenwatch.alerts.actions import Actions
 from aitkenwatch.cli.action_options import action_options
 from aitkenwatch.cli.command import Command
 from aitkenwatch.cli.commands.watch import has_terminal, watch
-from aitkenwatch.cli.options import ascii_option, reading_options
+from aitkenwatch.cli.options import ascii_option, reading_options, sweep_options
 from aitkenwatch.monitor import Settings
 from aitkenwatch.trainer.demo import rounds
 
@@ -24,14 +24,16 @@ UNWATCHED_STAGES = 250
 @click.command("demo", cls=Command)
 @ascii_option
 @reading_options
+@sweep_options
 @action_options
 def command(ascii_only: bool, settings: Settings, actions: Actions) -> int:
-    """Open the UI on a few runs that are trained on the spot, in a temporary folder.
+    """Open the UI on a small sweep that is trained on the spot, in a temporary folder.
 
-    Within a minute their forecasts settle and one of them earns a stop alert.
+    Within a minute the sweep has a leader, its slow runs cannot win, and one run earns a stop alert.
 
-    example:
+    examples:
       aitkenwatch demo
+      aitkenwatch demo --prune --stop-file STOP
     """
     with tempfile.TemporaryDirectory(prefix="aitkenwatch-") as parent:
         folder = Path(parent, "demo")

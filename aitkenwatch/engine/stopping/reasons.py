@@ -191,6 +191,8 @@ class _Sentence:
                 return self._plateau()
             case Verdict.STUCK:
                 return f"It has not learned in over half of its plan, and stands at {turn(prediction.current):.4g}"
+            case Verdict.OUTCLASSED:
+                raise ValueError("only a sweep gives this verdict")
             case Verdict.TARGET_REACHED:
                 return f"At {turn(prediction.current):.4g} it has reached the target of {target:.4g}"
             case Verdict.TARGET_UNREACHABLE:

@@ -13,6 +13,8 @@ class Verdict(StrEnum):
     STUCK = "stuck"
     TARGET_REACHED = "target-reached"
     TARGET_UNREACHABLE = "target-unreachable"
+    OUTCLASSED = "outclassed"
+    """Given by the run's sweep, and never by the stop policy."""
 
     @property
     def stop(self) -> bool:

@@ -7,6 +7,8 @@ from aitkenwatch.logs.model.config import NO_CONFIG, Config
 
 Mode = Literal["min", "max"]
 EndsAt = Literal["the first", "either"]
+_MOST_CONFIGS = 8
+"""Chosen: more than a run has sources of settings. A job may log its config again at each epoch."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +36,8 @@ class Facts:
     """Whether its tracker says that it was ended early on purpose, as a pruned trial is."""
     config: Config = field(default=NO_CONFIG, compare=False, repr=False)
     """The settings that these facts were read from."""
+    earlier_configs: tuple[Config, ...] = field(default=(), compare=False, repr=False)
+    """Those of the facts that were overlaid. They may hold params that the last does not."""
 
     def overlaid(self, other: "Facts") -> "Facts":
         """These facts, with whatever the other states in their place."""
@@ -46,6 +50,8 @@ class Facts:
             stated["selected_mode"] = other.selected_mode
         if other.steps and other.epochs:
             stated["ends_at"] = other.ends_at
+        if self.config and other.config:
+            stated["earlier_configs"] = (*self.earlier_configs, self.config, *other.earlier_configs)[-_MOST_CONFIGS:]
         return replace(self, **stated)
 
     def without_plan(self) -> "Facts":

@@ -1,0 +1,8 @@
+"""What tells one run from another: the params in its config and its name, and the folder that its sweep is in."""
+
+from aitkenwatch.logs.params.configured import Configured, configured
+from aitkenwatch.logs.params.folders import folder_around, sweep_folders
+from aitkenwatch.logs.params.kinds import Param, ParamKind
+from aitkenwatch.logs.params.run_names import Naming, naming_of
+
+__all__ = ["Configured", "Naming", "Param", "ParamKind", "configured", "folder_around", "naming_of", "sweep_folders"]

@@ -1,0 +1,209 @@
+"""Only a run that is known to be in the race may be stopped, and then once and for good."""
+
+import os
+import time
+
+import pytest
+
+from aitkenwatch.alerts.ledger import Ledger
+from aitkenwatch.monitor import Settings, Tracker
+from tests.helpers import append, power_law
+from tests.monitor.sweeps.grids import DAY, FLOORS, PLAN, RATES, pruned, statuses, write_grid, write_run
+
+WORST = "lr=0.0003"
+
+
+def write_trials(folder, last_name="t5", last_config=None, config=None, **options):
+    """Five runs of a grid, and a far worse one that may not belong to it."""
+    for number, (lr, floor) in enumerate(zip(RATES[:-1], FLOORS, strict=False)):
+        write_run(folder / f"t{number}", floor, {"lr": lr, "width": 8} | (config or {}), **options)
+    write_run(folder / last_name, 6, {"lr": 1e-5, "width": 8} | (config or {}) | (last_config or {}), **options)
+
+
+def test_it_is_advice_without_the_flag(tmp_path):
+    write_grid(tmp_path)
+    worst = statuses(tmp_path)[WORST]
+    assert (worst.place.mark.name, worst.forecast.stop) == ("BEATEN", False)
+    assert WORST in pruned(tmp_path)
+    assert "lr=0.1" not in pruned(tmp_path)
+    assert not pruned(tmp_path, keep=6)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ({"noise_rate": 0}, {"noise_rate": 0.4}),
+        ({"pred_len": 96}, {"pred_len": 720}),
+        ({"train_size": 50_000}, {"train_size": 500}),
+        ({"source": "/a/x.bin"}, {"source": "/a/y.bin"}),
+        ({"data": "/en/corpus"}, {"data": "/de/corpus"}),
+        ({"label_smoothing": 0}, {"label_smoothing": 0.2}),
+        ({"model": "gpt2"}, {"model": "llama"}),
+        ({"max_steps": 100}, {"max_steps": 60}),
+        ({"run_name": "sentiment"}, {"run_name": "topic"}),
+    ],
+)
+def test_a_run_that_may_have_another_task_is_left_alone_until_the_user_says(tmp_path, theirs, ours):
+    write_trials(tmp_path, config=theirs, last_config=ours)
+    assert "t5" not in pruned(tmp_path)
+    assert statuses(tmp_path)["t5"].place.doubt
+    assert "t5" in pruned(tmp_path, same_task=True)
+
+
+@pytest.mark.parametrize("name", ["german", "horizon720", "user2", "pretrain"])
+def test_a_name_may_mean_another_task_unless_the_config_names_the_data(tmp_path, name):
+    write_trials(tmp_path, last_name=name)
+    assert name not in pruned(tmp_path)
+    write_trials(tmp_path, last_name=name, config={"dataset": "birds"})
+    assert name in pruned(tmp_path)
+
+
+def test_another_data_set_is_no_rival_whatever_the_user_says(tmp_path):
+    write_trials(tmp_path, config={"dataset": "birds"}, last_config={"dataset": "cars"})
+    assert "t5" not in pruned(tmp_path, same_task=True)
+
+
+@pytest.mark.parametrize(
+    ("param", "series", "comparable"),
+    [
+        ("dropout", "loss", False),
+        ("dropout", "val_loss", True),
+        ("label_smoothing", "val_acc", True),
+        ("api_key", "val_loss", True),
+    ],
+)
+def test_what_may_differ_depends_on_the_series(tmp_path, param, series, comparable):
+    write_trials(tmp_path, config={param: 0}, last_config={param: 0.5}, series=series)
+    assert ("t5" in pruned(tmp_path)) == comparable
+
+
+def test_steps_of_another_batch_size_are_compared_only_under_a_plan(tmp_path):
+    write_trials(tmp_path, config={"batch_size": 512}, last_config={"batch_size": 8})
+    for number in range(10, 30):
+        write_run(tmp_path / f"t{number}", 1 + number / 100, {"lr": number, "width": 8, "batch_size": 512})
+    assert "t5" in pruned(tmp_path)
+    assert "t5" in pruned(tmp_path, total_steps=None, same_task=True)
+    assert "t5" not in pruned(tmp_path, total_steps=None)
+
+
+def test_what_is_drawn_in_a_random_search_is_tuned(tmp_path):
+    for number, floor in enumerate(FLOORS):
+        config = {"lr": 0.01234567 * (number + 1), "zeta": 0.1234567 * (number + 1)}
+        write_run(tmp_path / f"mlp_{number}", floor, config, series="val_acc")
+    assert "mlp_5" in pruned(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "is_a_search"), [("version_", False), ("fold", False), ("trial_", True)])
+def test_runs_with_no_params_race_only_if_they_are_called_trials(tmp_path, name, is_a_search):
+    for number, floor in enumerate(FLOORS):
+        write_run(tmp_path / "runs" / f"{name}{number}", floor)
+    assert bool(pruned(tmp_path)) == is_a_search
+
+
+def test_a_hard_fold_is_compared_with_the_same_fold(tmp_path):
+    for lr, floor in zip(RATES[1:], FLOORS[1:], strict=True):
+        write_run(tmp_path / f"lr={lr}/fold=0", floor + 9, points=PLAN)
+        write_run(tmp_path / f"lr={lr}/fold=1", floor, points=PLAN)
+    write_run(tmp_path / "lr=0.1/fold=0", 9)
+    write_run(tmp_path / "lr=9/fold=0", 30)
+    assert pruned(tmp_path) == pruned(tmp_path, same_task=True) == {"lr=9/fold=0"}
+
+
+def test_folds_that_nothing_names_are_not_compared_with_each_other(tmp_path):
+    for lr, floor in zip(RATES, FLOORS, strict=True):
+        write_run(tmp_path / f"runs/lr={lr}/version_0", floor)
+        write_run(tmp_path / f"runs/lr={lr}/version_1", 20 - floor)
+    found = pruned(tmp_path / "runs")
+    assert f"{WORST}/version_0" in found
+    assert f"{WORST}/version_1" not in found
+
+
+def test_a_twin_of_the_leader_differs_in_something_unrecorded(tmp_path):
+    write_trials(tmp_path, last_config={"lr": RATES[0]})
+    assert "t5" not in pruned(tmp_path)
+
+
+def test_a_guessed_direction_or_the_loss_of_a_game_prunes_nothing(tmp_path):
+    write_grid(tmp_path / "guess", series="val_zeta", loss=power_law(40))
+    assert not pruned(tmp_path / "guess", metric="val_zeta")
+    assert pruned(tmp_path / "guess", metric="val_zeta", mode="min")
+    write_grid(tmp_path / "gan", series="generator_loss", discriminator_loss=power_law(40))
+    assert not pruned(tmp_path / "gan")
+
+
+def test_the_last_live_run_is_kept_when_its_betters_have_died(tmp_path):
+    write_grid(tmp_path, age=1000)
+    write_run(tmp_path / WORST, FLOORS[-1])
+    assert not pruned(tmp_path)
+
+
+class Watch:
+    def __init__(self, folder, **settings):
+        self.tracker = Tracker([str(folder)], Settings(**{"total_steps": PLAN, "prune": True} | settings))
+        self.ledger, self.fired = Ledger(), []
+        self.look()
+
+    def look(self):
+        self.tracker.workspace.check()
+        self.tracker.advance(review_states=True)
+        self.fired += [(it.status.run.name, it.trigger) for it in self.ledger.update(self.tracker.snapshot)[1]]
+        return {status.run.name: status for status in self.tracker.snapshot.runs.values()}
+
+
+def test_a_pruned_run_fires_once_and_stays_outclassed_after_it_has_stopped(tmp_path, monkeypatch):
+    log = write_grid(tmp_path)[-1]
+    watch = Watch(tmp_path)
+    assert not watch.fired
+    for step in range(41, 60):
+        append(log, f"{step},{6 + 2 / step**0.5},{60 * step}\n")
+        assert watch.look()[WORST].forecast.verdict == "outclassed"
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now + 1000)
+    stopped = watch.look()[WORST]
+    assert (stopped.state, stopped.forecast.verdict, stopped.should_stop) == ("silent", "outclassed", False)
+    assert watch.fired == [(WORST, "outclassed")]
+
+
+def test_a_verdict_that_is_only_held_fires_nothing_and_a_new_start_clears_it(tmp_path):
+    *others, log = write_grid(tmp_path)
+    watch = Watch(tmp_path)
+    for other in others:
+        os.utime(other, (time.time() - 1000,) * 2)
+    watch.look()
+    append(log, "41,6.31,2400\n")
+    assert watch.look()[WORST].forecast.verdict == "outclassed"
+    assert not watch.fired
+    write_run(log.parent, 0.5, points=3)
+    assert not watch.look()[WORST].forecast.stop
+
+
+def test_a_run_that_comes_back_is_released(tmp_path):
+    log = write_grid(tmp_path)[-1]
+    watch = Watch(tmp_path)
+    append(log, "".join(f"{step},{30 / step},{60 * step}\n" for step in range(41, 70)))
+    assert not watch.look()[WORST].forecast.stop
+
+
+def test_pruned_runs_are_still_rivals_but_no_history(tmp_path):
+    logs = write_grid(tmp_path) + [write_run(tmp_path / f"lr={lr}", 1 + lr / 100) for lr in range(10, 30)]
+    watch = Watch(tmp_path, total_steps=None)
+    runs = watch.look()
+    stopped = [log for log in logs if runs[log.parent.name].forecast.verdict == "outclassed"]
+    assert stopped
+    for log in stopped:
+        os.utime(log, (time.time() - DAY,) * 2)
+    runs = watch.look()
+    assert runs[WORST].state == "ended"
+    assert not any(status.curves.history for status in runs.values())
+    assert len(watch.tracker.snapshot.sweep_of(runs[WORST]).keys) == len(logs)
+
+
+def test_only_the_sweep_that_changed_is_ranked_again(tmp_path):
+    log = write_grid(tmp_path / "birds")[0]
+    write_grid(tmp_path / "cars")
+    watch = Watch(tmp_path)
+    before = watch.tracker.snapshot.sweeps
+    append(log, "41,1.3,2400\n")
+    watch.look()
+    after = watch.tracker.snapshot.sweeps
+    assert [after[name] is before[name] for name in sorted(before)] == [False, True]

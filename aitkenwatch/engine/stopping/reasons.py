@@ -11,7 +11,8 @@ from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.failures import Cause, Failure
 from aitkenwatch.engine.stopping.rules import Assessment
 from aitkenwatch.engine.stopping.verdict import Trend, Verdict
-from aitkenwatch.engine.stopping.vetoes import Hold, Veto, decay_has_yet_to_begin, decay_is_mostly_ahead
+from aitkenwatch.engine.stopping.vetoes import Hold, Veto
+from aitkenwatch.engine.stopping.vetoes.rate import decay_has_yet_to_begin, decay_is_mostly_ahead
 from aitkenwatch.engine.stopping.words import amount_of, chance_of, plural, whole
 
 _VETOES = {

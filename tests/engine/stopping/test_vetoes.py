@@ -66,7 +66,7 @@ def test_a_veto_alone_saves_its_run_and_says_why(hold, monkeypatch):
     assert (decision.verdict, decision.veto.hold) == ("plateau", hold)
     assert ", but " in forecast_of(decision).reason
     finder = Hold.MEASURE_IMPROVING if hold is Hold.GUESS_MOVING else hold
-    others = [test for test in vetoes.AGAINST_FORECAST if test.__name__ != f"_{finder.name.lower()}"]
+    others = [test for test in vetoes.AGAINST_FORECAST if test.__name__ != finder.name.lower()]
     monkeypatch.setattr(vetoes, "AGAINST_FORECAST", tuple(others))
     assert decide(run).verdict.stop
 

@@ -14,11 +14,8 @@ from aitkenwatch.sweep import Outclassed, Progress, Trial, grounds_for, reason_f
 REASON = "aitkenwatch_reason"
 """The user attribute that says why a trial was pruned, or why it was last spared."""
 
-_PROGRESS = {
-    TrialState.COMPLETE: Progress.FINISHED,
-    TrialState.PRUNED: Progress.CUT_SHORT,
-    TrialState.FAIL: Progress.CUT_SHORT,
-}
+_PROGRESS = {TrialState.COMPLETE: Progress.FINISHED, TrialState.PRUNED: Progress.CUT_SHORT}
+"""A trial that failed is no rival: the study cannot choose it, however well it was doing."""
 
 
 @dataclass
@@ -39,10 +36,10 @@ class _Digest:
         for number in sorted(self.unfinished):
             trial = stored[number]
             reports, known = trial.intermediate_values, self.live.get(number)
-            if trial.state in _PROGRESS:
+            if trial.state.is_finished():
                 self.unfinished.remove(number)
                 self.live.pop(number, None)
-                if reports:
+                if reports and trial.state in _PROGRESS:
                     ended.append(self._converted(study, trial))
             elif reports and (known is None or len(known.metric.curve) != len(reports)):
                 self.live[number] = self._converted(study, trial)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 
 import numpy as np
@@ -10,6 +11,14 @@ import numpy as np
 from aitkenwatch.engine import Curve, Metric
 from aitkenwatch.engine.curves.direction import Mode
 from aitkenwatch.sweep import Progress, Trial
+
+
+class _Reported(Metric):
+    """A value that is reported to a tuner is meant, unlike a zero or a repeat that a logger may have filled in."""
+
+    @cached_property
+    def measured(self) -> Curve:
+        return self.curve.finite()
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class PruningOptions:
         curve = Curve([reports[step] for step in steps], step=np.array(steps) + counts_from_zero)
         return Trial(
             key=key,
-            metric=Metric(curve, role="score", mode=mode, name=name),
+            metric=_Reported(curve, role="score", mode=mode, name=name),
             progress=progress,
             total_steps=self.total_steps,
             warm_up_steps=self.warm_up_steps,

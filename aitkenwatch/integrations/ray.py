@@ -66,8 +66,7 @@ class ForecastScheduler(FIFOScheduler):  # type: ignore[misc]
             self._over = rivals_among([*self._over, self._trial(key, progress)], self._options.keep)
 
     def on_trial_add(self, tune_controller: Any, trial: TuneTrial) -> None:
-        # Tune adds a trial again when it retries one that failed.
-        self._over = [other for other in self._over if other.key != trial.trial_id]
+        # A missing metric or mode is then refused before any trial has started.
         self._trial(trial.trial_id, Progress.LIVE)
 
     def on_trial_result(self, tune_controller: Any, trial: TuneTrial, result: dict[str, Any]) -> Any:
@@ -77,6 +76,8 @@ class ForecastScheduler(FIFOScheduler):  # type: ignore[misc]
         earlier = {at: reported for at, reported in self._reports[key].items() if at < step}
         self._reports[key] = {**earlier, float(step): float(value)}
         self._live[key] = self._trial(key, Progress.LIVE)
+        # A restored experiment may run again a trial that had ended.
+        self._over = [other for other in self._over if other.key != key]
         grounds = grounds_for(self._live[key], [*self._over, *self._live.values()], self._options.keep)
         self.reasons[key] = reason_for(grounds)
         if not isinstance(grounds, Outclassed):
@@ -92,7 +93,8 @@ class ForecastScheduler(FIFOScheduler):  # type: ignore[misc]
         self._end(key, Progress.FINISHED)
 
     def on_trial_error(self, tune_controller: Any, trial: TuneTrial) -> None:
-        self._end(trial.trial_id, Progress.CUT_SHORT)
+        # A trial that failed is no rival. If Tune retries it, it is live again from its next result.
+        self._live.pop(trial.trial_id, None)
 
     def on_trial_remove(self, tune_controller: Any, trial: TuneTrial) -> None:
         self._end(trial.trial_id, Progress.CUT_SHORT)

@@ -118,15 +118,9 @@ def _learning(search: _Search, rate: Floats, size: Floats, restraint: Floats) ->
     return work, (1 + (luck * work / start) ** sharpness) ** (-power / sharpness)
 
 
-def _errors(search: _Search, schedule: Floats) -> tuple[Floats, Floats]:
-    """On held-out and on training data, as shares of an untrained model's."""
+def _floor(search: _Search, log_rate: Floats, size: Floats, restraint: Floats) -> tuple[float, Floats]:
+    """The error that a usual run cannot pass, and how far each run's own lies above that in log odds."""
     rng = search.rng
-    log_rate = search.log_rate + search.effect(0.6)
-    rate = np.exp(log_rate) * schedule
-    # Restraint stands for weight decay, dropout and augmentation, which cost early and may pay late.
-    size, restraint = search.effect(1.0), search.effect(2.0 if search.annealed else 0.8)
-    work, unlearned = _learning(search, rate, size, restraint)
-
     too_fast = np.logaddexp(0, log_rate - rng.uniform(0, 2) - search.annealed)
     usual_floor = _log_uniform(rng, 0.03, 0.8)
     handicap = (
@@ -136,11 +130,26 @@ def _errors(search: _Search, schedule: Floats) -> tuple[Floats, Floats]:
         np.minimum(log_rate, 1) + np.tanh(restraint)
     )
     handicap += _log_uniform(rng, 0.001, 0.06) * search.luck()
+    return usual_floor, handicap
+
+
+def _errors(search: _Search, schedule: Floats) -> tuple[Floats, Floats]:
+    """On held-out and on training data, as shares of an untrained model's."""
+    rng = search.rng
+    log_rate = search.log_rate + search.effect(0.6)
+    rate = np.exp(log_rate) * schedule
+    # Restraint stands for weight decay, dropout and augmentation, which cost early and may pay late.
+    size, restraint = search.effect(1.0), search.effect(2.0 if search.annealed else 0.8)
+    work, unlearned = _learning(search, rate, size, restraint)
+
+    usual_floor, handicap = _floor(search, log_rate, size, restraint)
     # A few runs follow another recipe altogether, which trails for long and then may win.
     late_bloomer = search.sometimes(0.25 if rng.random() < (0.4 if search.annealed else 0.08) else 0) * search.when()
     handicap -= _log_uniform(rng, 0.1, 0.8) * late_bloomer
     unlearned = unlearned ** (1 - rng.uniform(0, 0.6) * late_bloomer * (1 - TIME**2))
     floor = 1 / (1 + (1 / usual_floor - 1) * np.exp(-handicap))
+
+    # The noise of the steps holds the loss above its floor, and follows the rate down with a lag.
     memory = rng.uniform(0.3, 0.9)
     heat = lfilter([1 - memory], [1, -memory], schedule) ** rng.uniform(0.5, 1.2)
     heat = heat * np.exp(rng.uniform(0.2, 0.8) * log_rate + search.effect(0.3) + 0.4 * restraint + 1.5 * late_bloomer)
@@ -148,7 +157,9 @@ def _errors(search: _Search, schedule: Floats) -> tuple[Floats, Floats]:
     left = 1 - (1 - unlearned) * (1 - jitter)
     error = floor + (1 - floor) * left
     training = left + (1 - left) * floor * rng.uniform(0, 1) * np.exp(search.effect(0.2) + 0.3 * restraint)
-    if rng.random() < (0.15 if search.annealed else 0.45):
+
+    overfits = rng.random() < (0.15 if search.annealed else 0.45)
+    if overfits:
         onset = _log_uniform(rng, 0.03, 1) * np.exp(search.effect(0.3) - 0.3 * size + 0.3 * restraint)
         memorised = np.log1p((work / onset) ** 2) * (1 - unlearned)
         memorised *= _log_uniform(rng, 0.01, 0.5) * np.exp(search.effect(0.4) - 0.5 * restraint)
@@ -173,6 +184,7 @@ def _with_noise(search: _Search, rate: Floats, error: Floats, training: Floats) 
 
 
 def _with_accidents(search: _Search, error: Floats, training: Floats) -> tuple[Floats, Floats]:
+    """Divergence, spikes that heal, and a start far worse than chance."""
     rng = search.rng
     unstable = 1 / (1 + np.exp(-2 * (search.log_rate - rng.uniform(1, 5))))
     failed = search.sometimes(unstable + 0.1 * rng.random() ** 4) * (search.when() ** 4 < TIME)

@@ -66,6 +66,21 @@ def test_a_trial_that_reports_only_nan_is_pruned():
     assert "it has no value" in study.trials[3].user_attrs[REASON]
 
 
+def test_a_sudden_zero_is_a_value_like_any_other():
+    study = study_of(lambda number: [0.75] + [0.0] * (PLAN - 1) if number == 7 else by_limit(number))
+    assert (study.best_trial.number, study.best_value) == (7, 0)
+
+
+def test_a_trial_that_failed_outclasses_no_other():
+    study = study_of(lambda number: falling(2.0), trials=1)
+    failed = study.ask()
+    for step, value in enumerate(falling(0.1, PLAN - 1), 1):
+        failed.report(value, step)
+    study.tell(failed, state=TrialState.FAIL)
+    study.optimize(objective_of(lambda number: falling(1.5)), n_trials=1)
+    assert study.best_trial.number == 2
+
+
 def test_no_trial_is_pruned_within_its_warm_up():
     assert min(lengths(study_of())) < 12
     assert min(lengths(study_of(pruner=ForecastPruner(PLAN, warm_up_steps=12)))) == 13

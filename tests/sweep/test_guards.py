@@ -46,10 +46,16 @@ def test_the_leader_by_forecast_is_spared_although_it_trails():
     assert grounds([finished(), trial_of("late", falling(1.0, 10), final_best=forecast(0.1))], "late") is Spared.LEADER
 
 
-def test_the_holder_of_the_best_value_is_spared_although_it_trailed_when_last_compared():
+def test_the_holder_of_the_best_value_is_spared_although_it_trailed_when_last_compared(monkeypatch):
+    believe(monkeypatch, lambda best: 1e-6 if best == 0.1 else 0.5)
     holder = trial_of("holder", [*falling(1.0, 9), 0.1])
     rival = trial_of("rival", falling(0.2, 9), final_best=forecast(0.05))
     assert grounds([holder, rival, finished(2.0)], "holder") is Spared.KEPT
+
+
+def test_the_likeliest_winner_is_spared_however_small_its_chance(monkeypatch):
+    believe(monkeypatch, lambda best: 0.09 if best > 5 else 0.05)
+    assert grounds([*field(count=20), finished(3.0, "done"), trial_of("dark", falling(5.0, 20))], "dark") is Spared.KEPT
 
 
 def test_keep_protects_the_best_n():

@@ -94,6 +94,14 @@ def influence_sentence(sweep: Sweep) -> str:
     return plain(f"{first.param} {verb} ({first.share:.0%} of the variance in rank){then}.")
 
 
+def _final_best(setting: Setting) -> str:
+    """Before there is a forecast, a setting is ranked by its best so far."""
+    measured = [trial for trial in setting.trials if len(trial.loss)]
+    if setting.final_best is None and measured:
+        return f"{number(measured[0].sign * setting.expected)} so far"
+    return interval(setting.final_best)
+
+
 def settings_table(sweep: Sweep) -> tuple[list[str], list[list[str]]]:
     """The titles and the rows. It is empty where it would only repeat the table of runs."""
     ranking = sweep.ranking
@@ -103,7 +111,7 @@ def settings_table(sweep: Sweep) -> tuple[list[str], list[list[str]]]:
     rows = []
     for setting in ranking.settings[:MOST_SETTINGS]:
         spread = NOTHING if setting.spread is None else number(setting.spread, 2)
-        row = [label_of(sweep, setting), interval(setting.final_best), chance_cell(ranking.chance_of(setting))]
+        row = [label_of(sweep, setting), _final_best(setting), chance_cell(ranking.chance_of(setting))]
         rows.append([*row, str(len(setting.trials)), spread] if has_repeats else row)
     if has_repeats:
         return ["SETTING", "MEAN FINAL BEST (90%)", "CHANCE", "RUNS", "SPREAD"], rows

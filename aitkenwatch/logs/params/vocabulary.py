@@ -53,7 +53,7 @@ LENGTHS = _set("epoch epochs ep steps step iters iter iterations updates timeste
 # What is tuned, by the series that stay comparable across its values.
 OPTIMISER = _set(
     "lr lrs lrf eta learning learningrate momentum nesterov warmup optimizer optimiser optim opt adam adamw sgd "
-    "scheduler schedule sched betas"
+    "scheduler schedule sched betas dampening"
 )
 """Any key with one of these words is tuned."""
 BATCHES = _set("batch bs bsz batchsize minibatch accumulation accum")
@@ -73,7 +73,8 @@ OBJECTIVES = _set(
 """These may change what the loss measures, as another tokenizer or another weight on one of its terms does."""
 QUALIFIERS = _set(
     "n num d size sizes rate ratio factor max min per device train training eval use type fn func function weight "
-    "grad gradient label prob p attn attention resid path r rank alpha steps key token or name scale conv len length"
+    "grad gradient label prob p attn attention resid path r rank alpha steps key token or name scale conv len length "
+    "aux one minus linear exponential cosine"
 )
 """These say nothing by themselves, as `train_size` shows."""
 POINTERS = PLACES | _set("name names id type target class version hash config url uri n num")

@@ -1,5 +1,6 @@
 """Only a run that is known to be in the race may be stopped, and then once and for good."""
 
+import json
 import os
 import time
 
@@ -58,6 +59,25 @@ def test_a_name_may_mean_another_task_unless_the_config_names_the_data(tmp_path,
     assert name in pruned(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("folder", "config_name"),
+    [
+        ("fit_2027-01-04_10-00-00/fit_a1b2c_0000{n}_{n}_lr={lr:.4f}_2027-01-04_10-00-0{n}", "params.json"),
+        ("multirun/2027-01-04/10-00-00/{n}", ".hydra/config.yaml"),
+        ("outputs/2027-01-0{n}/10-00-00", ".hydra/config.yaml"),
+        ("lightning_logs/version_{n}", "hparams.yaml"),
+    ],
+)
+def test_the_sweeps_of_frameworks_are_pruned(tmp_path, folder, config_name):
+    for number, (lr, floor) in enumerate(zip(RATES, FLOORS, strict=True)):
+        config = write_run(tmp_path / folder.format(n=number, lr=lr), floor).parent / config_name
+        config.parent.mkdir(exist_ok=True)
+        config.write_text(json.dumps({"optim": {"lr": lr}, "width": 8}))
+    worst = folder.format(n=5, lr=RATES[5])
+    assert worst in pruned(tmp_path)
+    assert statuses(tmp_path)[worst].place.params == {"optim.lr": RATES[5]}
+
+
 def test_another_data_set_is_no_rival_whatever_the_user_says(tmp_path):
     write_trials(tmp_path, config={"dataset": "birds"}, last_config={"dataset": "cars"})
     assert "t5" not in pruned(tmp_path, same_task=True)
@@ -100,13 +120,15 @@ def test_runs_with_no_params_race_only_if_they_are_called_trials(tmp_path, name,
     assert bool(pruned(tmp_path)) == is_a_search
 
 
-def test_a_hard_fold_is_compared_with_the_same_fold(tmp_path):
-    for lr, floor in zip(RATES[1:], FLOORS[1:], strict=True):
-        write_run(tmp_path / f"lr={lr}/fold=0", floor + 9, points=PLAN)
-        write_run(tmp_path / f"lr={lr}/fold=1", floor, points=PLAN)
-    write_run(tmp_path / "lr=0.1/fold=0", 9)
-    write_run(tmp_path / "lr=9/fold=0", 30)
-    assert pruned(tmp_path) == pruned(tmp_path, same_task=True) == {"lr=9/fold=0"}
+@pytest.mark.parametrize("same_task", [False, True])
+def test_a_hard_fold_is_compared_with_the_same_fold(tmp_path, same_task):
+    for lr in range(10, 20):
+        write_run(tmp_path / f"lr={lr}/fold=0", 4 + lr / 100, points=PLAN)
+        for fold in (1, 2, 3):
+            write_run(tmp_path / f"lr={lr}/fold={fold}", 1 + lr / 100, points=PLAN)
+    write_run(tmp_path / "lr=1/fold=0", 3.8, points=20)
+    write_run(tmp_path / "lr=9/fold=0", 6, points=20)
+    assert pruned(tmp_path, same_task=same_task) == {"lr=9/fold=0"}
 
 
 def test_folds_that_nothing_names_are_not_compared_with_each_other(tmp_path):
@@ -207,3 +229,13 @@ def test_only_the_sweep_that_changed_is_ranked_again(tmp_path):
     watch.look()
     after = watch.tracker.snapshot.sweeps
     assert [after[name] is before[name] for name in sorted(before)] == [False, True]
+
+
+def test_a_run_that_is_planned_shorter_is_left_alone(tmp_path):
+    for lr, floor in zip(RATES, FLOORS, strict=True):
+        plan = 90 if lr == RATES[-1] else PLAN
+        lines = (f"step {step}/{plan} loss {floor + 2 / step**0.5:.3f}\n" for step in range(1, 31))
+        (tmp_path / f"lr={lr}").mkdir()
+        (tmp_path / f"lr={lr}/train.log").write_text("".join(lines))
+    assert WORST not in pruned(tmp_path, total_steps=None)
+    assert WORST in pruned(tmp_path, total_steps=None, same_task=True)

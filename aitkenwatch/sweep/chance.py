@@ -64,6 +64,7 @@ class Prospects(NamedTuple):
 
 
 def prospects_in(contest: Contest, network: Network) -> Prospects:
-    outputs = network.outputs(inputs_of(contest)).mean(axis=0, dtype=np.float64)
+    outputs = np.concatenate([network.outputs(inputs_of(part)) for part in contest.parts()], axis=1)
+    outputs = outputs.mean(axis=0, dtype=np.float64)
     chances = 1 / (1 + np.exp(-outputs.clip(-30, 30)))
     return Prospects(chances[:, ENDS_BEST], chances[:, BREAKS_RECORD], worth_finishing=outputs[:, GO_ON] >= 0)

@@ -1,6 +1,6 @@
 """Each live trial beside its rivals. One contest holds many such meetings, so that they are judged at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
@@ -18,6 +18,8 @@ Flags = NDArray[np.bool_]
 STRONGEST_RIVALS = 16
 SAMPLED_RIVALS = 40
 """Tuned: a trial meets the best of a large sweep and a sample of the rest, so that its cost does not grow."""
+_MEETINGS_AT_ONCE = 250
+"""Tuned: the arrays of this many stay in the processor's cache."""
 _COMPARABLE_SHARE = 0.7
 """Tuned: a rival that has filled this share of a trial's columns, or all but one, is far enough on to compare."""
 
@@ -71,6 +73,20 @@ class Contest:
             reached=reached[places] * (places != own[:, None]),
             live=np.array([trial.live for trial in rivals])[places],
         )
+
+    def parts(self) -> Iterator["Contest"]:
+        """The same meetings, in order, a few at a time."""
+        for first in range(0, len(self.own), _MEETINGS_AT_ONCE):
+            part = slice(first, first + _MEETINGS_AT_ONCE)
+            yield Contest(
+                table=self.table,
+                own=self.own[part],
+                column=self.column[part],
+                columns=self.columns[part],
+                rivals=self.rivals[part],
+                reached=self.reached[part],
+                live=self.live[part],
+            )
 
     def at(self, channel: Channel, places: Whole, column: Whole) -> Floats:
         return np.asarray(self.table[channel].take(places * self.table.shape[2] + column))

@@ -21,7 +21,8 @@ from calibration.examples import Examples
 HIDDEN = (128, 128, 128)
 """Tuned: wider networks fit the simulator better, and real runs no better."""
 ON_SIMULATED = Course(steps=7000, rate=3e-3, weight_decay=0.4)
-ON_BOTH = Course(steps=1400, rate=1e-3, weight_decay=0.4)
+ON_BOTH = (Course(steps=1200, rate=1e-3, weight_decay=0.4), Course(steps=2200, rate=2e-3, weight_decay=0.5))
+"""Tuned: members take these in turn. Some stay nearer the simulator and some the real runs, and so they err apart."""
 _BATCH = 512
 _REAL_IN_A_BATCH = 320
 _JITTER_ON_SIMULATED, _JITTER_ON_BOTH = 0.6, 1.5

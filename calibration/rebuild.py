@@ -25,8 +25,8 @@ from calibration.examples import Examples
 from calibration.families import Trials, real_trials, simulated_trials
 from calibration.folds import assign_folds
 
-MEMBERS = 8
-"""Tuned: as many as keep the file well under 2 MB."""
+MEMBERS = 6
+"""Tuned: each one more adds less, and costs time in every forecast."""
 SIMULATED_JOBS, SIMULATED_EXAMPLES = 10, 30_000
 """For each job."""
 VARIED_EXAMPLES, PLAIN_EXAMPLES, TRIALS = 700, 120, 250
@@ -139,7 +139,7 @@ class Rebuild:
                     simulated=simulated,
                     real=real,
                     real_rows=np.flatnonzero(fold_of_row != fold),
-                    course=self._course(members.ON_BOTH),
+                    course=self._course(members.ON_BOTH[member % len(members.ON_BOTH)]),
                     without=self.without,
                 )
                 for fold in (ALL, *self.folds)

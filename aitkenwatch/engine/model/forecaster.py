@@ -13,12 +13,13 @@ from aitkenwatch.engine.curves.run_curves import Metric, Role, RunCurves
 from aitkenwatch.engine.model.clean import InvariantEstimate, invariant_estimate, is_clean
 from aitkenwatch.engine.model.estimates import Estimates
 from aitkenwatch.engine.model.features import Features, evidence_of, features_of
-from aitkenwatch.engine.model.history import Replay, compared, replay_of, sharpened
+from aitkenwatch.engine.model.history import compared, sharpened
 from aitkenwatch.engine.model.inputs import Described, inputs_of
 from aitkenwatch.engine.model.network import Belief, beliefs_from
 from aitkenwatch.engine.model.outcome import outcome_of
 from aitkenwatch.engine.model.parameters import Parameters, shipped
 from aitkenwatch.engine.model.prediction import Prediction
+from aitkenwatch.engine.model.replay import Replay, replay_of
 
 FULL_TRUST, NO_TRUST = 0.01, 0.03
 """Tuned: backward errors, as shares of the drop, between which the paper's estimator gives way to the network."""
@@ -127,5 +128,6 @@ class Forecaster:
             return None
         plan = float(whole.measured.step[-1]) if cut.planned else None
         features = features_of(RunCurves(seen, total_steps=plan))
-        outcome = outcome_of(features, features.direction.as_loss(whole.measured))
-        return None if outcome is None else replay_of(features, self.belief(features, {}), outcome)
+        losses = features.direction.as_loss(whole.measured)
+        outcome = outcome_of(features, losses)
+        return None if outcome is None else replay_of(features, self.belief(features, {}), outcome, losses)

@@ -14,10 +14,11 @@ from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine.model.features import LATER_HALF, Features
 from aitkenwatch.engine.model.inputs import LARGEST_INPUT
 from aitkenwatch.engine.model.mixture import Array, Mixture, sigmoid, softmax, width_from
-from aitkenwatch.engine.model.network import MIDDLE, Belief, Network
-from aitkenwatch.engine.model.outcome import ENDS, FINAL, Outcome, ends_so_far
+from aitkenwatch.engine.model.network import Belief, Network
+from aitkenwatch.engine.model.outcome import ENDS, FINAL, ends_so_far
+from aitkenwatch.engine.model.replay import Replay, outline_losses, traits_of, wiggles_of
 
-SUGGESTIONS = 5
+SUGGESTIONS = 9
 HISTORY_OUTPUTS = ENDS * (SUGGESTIONS + 3)
 """For each end: the blend of the suggestions, a weight, a width, and a pull towards the other finished runs."""
 MOST_RUNS = 12
@@ -29,28 +30,13 @@ _SETTLED = slice(2, None)
 """The first stretches of an outline depend on how often a run logs, and not on what it is."""
 _LATEST = slice(-5, None)
 """Tuned: the stretches of an outline, about a sixth of the run so far, over which a gap in level is measured."""
-_BLOW_UP_CHANGE, _BLOW_UP_MISS = 0.7, 3.0
-"""Tuned: a run has blown up if its loss doubled, and ended this many units over its forecast."""
+_EARLIER = slice(6, 11)
+_EARLIER_DISTANCE = 0.5
+"""Derived: stretches around the middle of the run so far, and their log distance from the latest."""
+_MOST_STRETCH = 3.0
+_STRETCH_PRIOR = 0.05
+"""Tuned: one run's outline is at most this multiple of another's, and is taken for 1 where both are this flat."""
 _NO_SAY = -1e4
-
-
-class Replay(NamedTuple):
-    """A finished run at one cut. It keeps no curve, and its values are in the metric's own unit."""
-
-    outline: Floats
-    so_far: Floats
-    ends: Floats
-    changes: Floats
-    """From `so_far` to `ends`."""
-    end_misses: Floats
-    curve_misses: Floats
-    """What came true less what was forecast, in its own units."""
-    traits: Floats
-
-    @property
-    def blew_up(self) -> bool:
-        """A late drop comes from the schedule and repeats. A blow-up is mostly chance, even between twins."""
-        return bool(self.changes[FINAL] > _BLOW_UP_CHANGE and self.end_misses[FINAL] > _BLOW_UP_MISS)
 
 
 class Comparison(NamedTuple):
@@ -64,41 +50,9 @@ class Comparison(NamedTuple):
     """False for a row that only pads a batch."""
 
 
-def _traits(features: Features, belief: Belief) -> Floats:
-    smoothed = features.smoothed
-    traits = {
-        "scale": np.log(features.scale),
-        "doubt": np.log(belief.ends.spread[FINAL] * features.scale),
-        "length": np.log(smoothed.span),
-        "points": np.log(len(smoothed.curve)),
-        "noise": np.log(smoothed.noise + 1e-4),
-        "rate": 0.0 if features.schedule is None else 3 * features.schedule.rate,
-        "expected change": belief.ends.mean[FINAL],
-    }
-    return np.array(list(traits.values()))
-
-
-def _outline_losses(features: Features) -> Floats:
-    return features.smoothed.loss(features.smoothed.level + features.outline)
-
-
-def replay_of(features: Features, belief: Belief, outcome: Outcome) -> Replay:
-    so_far, changes = ends_so_far(features), features.change_of(outcome.ends)
-    turn = features.direction.turn
-    return Replay(
-        outline=turn(_outline_losses(features)),
-        so_far=turn(so_far),
-        ends=turn(features.loss_after(features.change_to(so_far) + changes)),
-        changes=changes,
-        end_misses=outcome.ends - belief.ends.mean,
-        curve_misses=outcome.curve - belief.band[MIDDLE],
-        traits=_traits(features, belief),
-    )
-
-
 def _gaps(features: Features, outlines: Floats) -> Floats:
     """How far each finished run's outline lies above this run's."""
-    ours = features.change_to(_outline_losses(features))
+    ours = features.change_to(outline_losses(features))
     return np.asarray(features.change_to(features.direction.turn(outlines)) - ours)
 
 
@@ -114,22 +68,44 @@ def _most_alike(features: Features, replays: Sequence[Replay]) -> Replay:
     return Replay(*(field[nearest] for field in every))
 
 
+def _stretches(features: Features, gaps: Floats) -> Floats:
+    """By least squares, how many times as far this run has moved as each finished one."""
+    ours = features.outline[_SETTLED] - features.outline[_SETTLED].mean()
+    theirs = ours + gaps[:, _SETTLED] - gaps[:, _SETTLED].mean(axis=1, keepdims=True)
+    prior = (_STRETCH_PRIOR * features.scale) ** 2
+    return np.asarray(np.clip((theirs @ ours + prior) / ((theirs**2).sum(axis=1) + prior), 0, _MOST_STRETCH))
+
+
+def _suggestions(features: Features, belief: Belief, theirs: Replay, gaps: Floats) -> Floats:
+    """By finished run, end and suggestion."""
+    turn = features.direction.turn
+    level_gap = gaps[:, _LATEST].mean(axis=1, keepdims=True)
+    widening = (level_gap - gaps[:, _EARLIER].mean(axis=1, keepdims=True)) / _EARLIER_DISTANCE
+    starts = features.change_to(ends_so_far(features))
+    to_their_ends = features.change_to(turn(theirs.ends)) - starts
+    to_where_they_settled = to_their_ends.copy()
+    to_where_they_settled[:, FINAL] = features.change_to(turn(theirs.settled))
+    expected = np.broadcast_to(belief.ends.mean, to_their_ends.shape)
+    changes = {
+        "the same change": theirs.changes,
+        "a change in proportion": theirs.changes * _stretches(features, gaps)[:, None],
+        "the same value": to_their_ends,
+        "the same gap as lately": to_their_ends - level_gap,
+        "the same gap as now": to_their_ends - gaps[:, -1:],
+        "the same gap, without their luck": to_where_they_settled - level_gap,
+        "a gap that goes on widening": to_their_ends - level_gap - widening * np.log(features.reach),
+    }
+    the_same_miss = expected + theirs.end_misses
+    return np.stack((expected, the_same_miss, *features.units_of(np.array(list(changes.values())))), axis=-1)
+
+
 def compared(features: Features, belief: Belief, replays: Sequence[Replay]) -> Comparison:
     theirs = _most_alike(features, replays)
     count, scale, turn = len(theirs.ends), features.scale, features.direction.turn
     gaps = _gaps(features, theirs.outline)
     level_gap = gaps[:, _LATEST].mean(axis=1, keepdims=True)
     starts = features.change_to(ends_so_far(features))
-    to_their_ends = features.change_to(turn(theirs.ends)) - starts
-    expected = np.broadcast_to(belief.ends.mean, (count, ENDS))
-    suggestions = {
-        "as expected": expected,
-        "the same miss": expected + theirs.end_misses,
-        "the same change": features.units_of(theirs.changes),
-        "the same value": features.units_of(to_their_ends),
-        "the same gap as lately": features.units_of(to_their_ends - level_gap),
-    }
-    stacked = np.stack(list(suggestions.values()), axis=-1)
+    stacked = _suggestions(features, belief, theirs, gaps)
     finals = stacked[:, FINAL]
     unlike = np.column_stack(
         (
@@ -141,7 +117,7 @@ def compared(features: Features, belief: Belief, replays: Sequence[Replay]) -> C
             _log_size(gaps[:, _SETTLED], 0.1),
         )
     )
-    trait_gaps = np.arcsinh(2 * (theirs.traits - _traits(features, belief)))
+    trait_gaps = np.arcsinh(2 * (theirs.traits - traits_of(features, belief)))
     own = [
         np.log(count) - 1,
         np.log(features.reach),
@@ -155,6 +131,7 @@ def compared(features: Features, belief: Belief, replays: Sequence[Replay]) -> C
         "how much more unlike than the nearest": unlike - unlike.min(axis=0),
         "traits": trait_gaps,
         "traits, either way": np.abs(trait_gaps),
+        "same wiggles": 2 * (theirs.wiggles @ wiggles_of(features))[:, None],
         "level gap": np.arcsinh(level_gap / scale),
         "gaps in the ends so far": features.units_of(features.change_to(turn(theirs.so_far)) - starts),
         "suggestions": finals[:, 1:] - finals[:, :1],

@@ -188,7 +188,8 @@ class Meanings:
                 mode=mode,
                 ceiling=self._ceiling(series),
                 name=series.name,
-                known=declared is not None,
+                known=declared is not None and not series.is_mixed,
+                is_mixed=series.is_mixed,
                 held_out=self._is_held_out(series),
                 unfinished_points=series.provisional,
             )

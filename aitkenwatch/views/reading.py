@@ -58,6 +58,8 @@ def _why_its_role(series: Series, metric: Metric) -> str:
 
 def _why_its_direction(status: RunStatus, metric: Metric, settings: Settings) -> str:
     way = "rise" if metric.mode == "max" else "fall"
+    if metric.is_mixed:
+        return "two jobs seem to write it in turns, so it causes no stop"
     if not metric.known:
         return f"it is taken to {way} from how it has moved, so it causes no stop"
     if settings.mode and metric.name == status.metric:

@@ -27,6 +27,8 @@ class Metric:
     name: str = "loss"
     known: bool = True
     """False if its role or mode is a guess. A guess may hold a stop back, but never cause one."""
+    is_mixed: bool = False
+    """Whether it is not `known` because two jobs seem to have written it in turns."""
     held_out: bool = True
     """False for a score that may be measured on the training data, and so cannot speak for the run."""
     as_logged: bool = False

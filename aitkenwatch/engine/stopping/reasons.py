@@ -18,6 +18,7 @@ from aitkenwatch.engine.stopping.words import amount_of, chance_of, plural, whol
 _VETOES = {
     Hold.CALLER: "{own_reason}",
     Hold.GUESSED_METRIC: "it is only a guess that {series} should {move} (--metric with --mode settles it)",
+    Hold.MIXED_METRIC: "{series} seems to be written by two jobs in turns",
     Hold.GAME_LOSS: "a {game} loss measures no progress (log a reward or a quality score)",
     Hold.JUST_RESUMED: "the run has just resumed",
     Hold.LATEST_IS_NAN: "its latest value is not a number",

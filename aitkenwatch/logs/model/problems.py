@@ -61,6 +61,7 @@ class ProblemKind(Enum):
     CONFIG_TOO_LARGE = "{file} is too large or too deeply nested for a config, so no plan is taken from it"
     STARTED_AFRESH = "It was started afresh in the same folder; the earlier attempt's points are left out"
     SEVERAL_FITS = "It holds several fits or folds; only the latest is judged"
+    MIXED = "{name} has two sets of values, as when two jobs share a log, so it causes no stop; give each its own log"
     WENT_BACK = "It went back to {unit} {step:.10g}; {dropped:,} earlier points are superseded"
 
     # What the monitor finds in a run.

@@ -41,6 +41,8 @@ class Series:
     """How many of the last points come from a line that may not be complete."""
     has_foreign_steps: bool = False
     """Whether its steps count something that no plan is stated in, such as calls to a logger."""
+    is_mixed: bool = False
+    """Whether two jobs or models seem to have written it in turns."""
 
     def __len__(self) -> int:
         return len(self.step)

@@ -123,6 +123,7 @@ def _series(key: SeriesKey, stitched: Stitched, last: RunLog, has_finished: bool
         epoch=_if_known(points.epoch),
         provisional=_provisional_count(last.log, key),
         has_foreign_steps=unit == "step" and logged_name in last.log.foreign_steps,
+        is_mixed=stitched.is_mixed,
     )
 
 
@@ -234,6 +235,8 @@ def contents_of(run_logs: list[RunLog], stitchers: Stitchers) -> Contents:
         by_name = _without_old_validation(by_name, attempts)
 
     series = {name: made.series for name, made in by_name.items()}
+    if mixed := next((it for it in series.values() if it.is_mixed and it.kind in (Kind.LOSS, Kind.SCORE)), None):
+        problems.append(Problem.of(ProblemKind.MIXED, name=mixed.name))
     resumed_at = None
     if restarted := _latest_restart(by_name):
         training, restart = restarted

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aitkenwatch.logs.model.points import Floats, Indices, Points, RawSeries, Unit, is_rising
+from aitkenwatch.logs.runs.mixing import is_mixed
 
 _CARRIES_ON_SHARE = 0.6
 """Tuned: if the loss carries on at more than this share of the returns to the first step, they are new epochs."""
@@ -37,6 +38,7 @@ class Stitched:
     """The latest restart."""
     has_logged_steps: bool = True
     """False if the steps had to be worked out."""
+    is_mixed: bool = False
 
 
 def _order_of(points: Points) -> Floats | None:
@@ -170,7 +172,8 @@ def stitch(parts: list[Points], unit: Unit, steps_restart: bool) -> Stitched:
             order=np.nan if order is None else float(order[latest]),
             dropped=int(latest - np.count_nonzero(kept[:latest])),
         )
-    return replace(whole, points=whole.points if kept.all() else whole.points.take(kept), restart=restart)
+    points = whole.points if kept.all() else whole.points.take(kept)
+    return replace(whole, points=points, restart=restart, is_mixed=is_mixed(parts[-1]))
 
 
 class Stitcher:

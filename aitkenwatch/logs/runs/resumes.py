@@ -24,11 +24,11 @@ _LAUNCH_NUMBER = re.compile(
     | (?<![a-z]) (?: resumed? | restart(?:ed)? | cont(?:inued?)? | part | try | attempt ) (?![a-z]) [-_]? \d*
     | (?: (?<=slurm) | (?<=version) | (?<=job) | (?<=run) | (?<=log) | (?<=train) | (?<=exp) | (?<=out)
           | (?<=output) ) [-_]? \d+
-    | \d{4,}                                                                                    # a job's id
+    | (?<!\d) (?! (?: 1024 | 2048 | 4096 | 8192 | 16384 | 32768 ) (?!\d) ) \d{4,}                # a job's id
     """,
     re.VERBOSE | re.IGNORECASE,
 )
-"""Not the 3 of `seed3`, nor that of `slurm-12_3`, which is a task of an array."""
+"""Not the 3 of `seed3`, nor that of `slurm-12_3`, which is a task of an array, nor a size such as 2048."""
 _SEPARATORS = re.compile(r"[-_]")
 _NUMBER = re.compile(r"(\d+)")
 _CACHED_PATHS = 1 << 14
@@ -43,8 +43,12 @@ _MOST_ABANDONED_SHARE = 0.6
 _LEVEL_POINTS = 5
 """Tuned: the points on each side of a join whose median is the loss there."""
 _NOISE_MARGIN = 3.0
-_MOST_JUMP_SHARE = 0.25
-"""Tuned: at a resume the loss may move by this many times its noise, and by this share of its fall so far."""
+_MOST_DROP_SHARE = 0.25
+_MOST_RISE_SHARE = 0.1
+"""Tuned: at a resume the loss may move by this many times its noise, and by these shares of its fall so far.
+
+Lost points and a running mean that starts again both lower it. A rise is how fine-tuning on other data begins.
+"""
 _CLEARLY_CLOSER = 4.0
 """Tuned: of several launches that one may resume, it fits the right one this many times better."""
 _COPYING_SECONDS = 2.0
@@ -146,7 +150,8 @@ def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points) -> _F
         return None
     noise = float(np.median(np.abs(np.diff(old)))) if len(old) > 1 else 0.0
     jump = min(abs(np.median(new) - np.median(old)), abs(new[0] - old[-1]))
-    if jump > _NOISE_MARGIN * noise + _MOST_JUMP_SHARE * abs(values[0] - np.median(old)):
+    most_share = _MOST_RISE_SHARE if np.median(new) > np.median(old) else _MOST_DROP_SHARE
+    if jump > _NOISE_MARGIN * noise + most_share * abs(values[0] - np.median(old)):
         return None
     return _Fit(chain, max(float(jump), noise))
 

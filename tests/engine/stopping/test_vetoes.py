@@ -27,6 +27,7 @@ def restarting(period):
 RUNS = {
     Hold.CALLER: run_of(SETTLED, reason_to_go_on="I say so"),
     Hold.GUESSED_METRIC: run_of(metric(SETTLED, known=False)),
+    Hold.MIXED_METRIC: run_of(metric(SETTLED, known=False, is_mixed=True)),
     Hold.GAME_LOSS: run_of(SETTLED, game="GAN"),
     Hold.JUST_RESUMED: run_of(SETTLED, resumed_at=592),
     Hold.LATEST_IS_NAN: run_of(np.append(SETTLED, np.nan)),
@@ -65,7 +66,7 @@ def test_a_veto_alone_saves_its_run_and_says_why(hold, monkeypatch):
     decision = decide(run)
     assert (decision.verdict, decision.veto.hold) == ("plateau", hold)
     assert ", but " in forecast_of(decision).reason
-    finder = Hold.MEASURE_IMPROVING if hold is Hold.GUESS_MOVING else hold
+    finder = {Hold.GUESS_MOVING: Hold.MEASURE_IMPROVING, Hold.MIXED_METRIC: Hold.GUESSED_METRIC}.get(hold, hold)
     others = [test for test in vetoes.AGAINST_FORECAST if test.__name__ != finder.name.lower()]
     monkeypatch.setattr(vetoes, "AGAINST_FORECAST", tuple(others))
     assert decide(run).verdict.stop

@@ -83,6 +83,7 @@ SURVIVED = {
     "an epoch follows": OUT_OF_MEMORY + "Epoch 2/9\n",
     "a bar moves": OUT_OF_MEMORY + "Evaluating:  20%|##  | 2/10 [00:01<00:04]\n",
     "it goes on printing": OUT_OF_MEMORY + "a sample\n" * 401,
+    "it says so": FRAMES + "ConnectionError: reset\nRetry succeeded. Continuing training\n",
     "requeued": TIME_LIMIT + "step 3 loss 2.0\n",
     "ignored": "Exception ignored in: <function _Iter.__del__>\n" + FRAMES + "AssertionError: not a child\n",
     "in a thread": "Exception in thread Thread-3:\n" + FRAMES + "OSError: reset\n",

@@ -227,17 +227,31 @@ def test_a_resumed_job_is_one_run_under_its_first_name(tmp_path, name, writer):
     assert len(seen) == 1
 
 
+STEADY_FALL = "".join(f"step {step} loss {3 - step / 50:.2f}\n" for step in range(1, 101))
+
+
 @pytest.mark.parametrize(
     ("earlier", "later"),
     [
         ({"slurm-1.out": printed(range(1, 46))}, {"slurm-2.out": printed(range(1, 20), scale=1.1)}),
         ({"slurm-1.out": printed(range(1, 46))}, {"slurm-2.out": printed(range(41, 60), scale=3)}),
+        ({"net_1024.log": printed(range(1, 46))}, {"net_2048.log": printed(range(41, 60))}),
+        ({"slurm-1.out": STEADY_FALL}, {"slurm-2.out": "step 101 loss 1.4\nstep 102 loss 1.39\n"}),
         ({"slurm-1.out": printed(range(1, 46))}, {"slurm-2.out": printed(range(90, 99))}),
         ({"slurm-1_0.out": printed(range(1, 46))}, {"slurm-2_1.out": printed(range(41, 60))}),
         ({"seed1.log": printed(range(1, 46))}, {"seed2.log": printed(range(41, 60))}),
         (dict.fromkeys(["slurm-1.out", "slurm-2.out"], printed(range(1, 46))), {"slurm-3.out": printed(range(41, 60))}),
     ],
-    ids=["a rerun", "another loss", "a gap", "another task", "another seed", "two that it may resume"],
+    ids=[
+        "a rerun",
+        "another loss",
+        "another size",
+        "a rise",
+        "a gap",
+        "another task",
+        "another seed",
+        "two that it may resume",
+    ],
 )
 def test_what_is_no_resume(runs, earlier, later):
     assert len(runs(earlier | later)) == len(earlier) + 1

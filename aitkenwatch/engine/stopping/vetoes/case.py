@@ -13,6 +13,7 @@ from aitkenwatch.engine.stopping.verdict import Verdict
 class Hold(Enum):
     CALLER = auto()
     GUESSED_METRIC = auto()
+    MIXED_METRIC = auto()
     GAME_LOSS = auto()
     JUST_RESUMED = auto()
     LATEST_IS_NAN = auto()

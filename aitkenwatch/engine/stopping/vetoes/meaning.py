@@ -23,7 +23,7 @@ def caller(case: Case) -> Veto | None:
 
 def guessed_metric(case: Case) -> Veto | None:
     metric = case.deciding.metric
-    return veto_if(not metric.known, Hold.GUESSED_METRIC, metric.name)
+    return veto_if(not metric.known, Hold.MIXED_METRIC if metric.is_mixed else Hold.GUESSED_METRIC, metric.name)
 
 
 def game_loss(case: Case) -> Veto | None:

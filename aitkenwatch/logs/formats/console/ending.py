@@ -73,7 +73,8 @@ _RANK_LABEL = re.compile(r"(?:\[\w++\]: ?|\s*+\d++: |\(\w[\w .=,]*+\) )*+")
 """What torchrun, `srun --label` and Ray put before each line."""
 _EXCEPTION = re.compile(r"(?:\w++\.)*+(?P<cause>(?P<type>[A-Z_]\w*[a-z]\w*+|error|timeout)(?:: .*|:?\s*+$))")
 _LAUNCHERS_EXCEPTIONS = ("ChildFailedError", "CalledProcessError", "ProcessExitedException", "SignalException")
-_ADVANCING_BAR = re.compile(r"%\|[^|]*+\| *+[1-9]")
+_CARRIES_ON = re.compile(r"%\|[^|]*+\| *+[1-9]|\b(?:[Cc]ontinuing|[Rr]esuming|[Rr]etrying|[Rr]etry succeeded)\b")
+"""A bar that has advanced, or the job's own word that it has handled the error."""
 _LONGEST_LINE = 2000
 """Tuned: an error is told within this many characters."""
 _MOST_LINES_AFTER = 400
@@ -182,7 +183,7 @@ class Ending:
         return "" if exception else self._marked_line(row, line)
 
     def settle(self, lines: list[str], progress_rows: Indices) -> None:
-        """Training outlives an error if it logs a point, moves a bar or simply goes on printing."""
+        """Training outlives an error if it logs a point, moves a bar, says so or simply goes on printing."""
         if self._cause is None and not self._errors:
             return
         is_progress = np.zeros(len(lines), dtype=bool)
@@ -201,5 +202,5 @@ class Ending:
         if self._cause is None:
             return
         self._lines_after += sum(map(bool, lines))
-        if has_progress or self._lines_after > _MOST_LINES_AFTER or any(map(_ADVANCING_BAR.search, lines)):
+        if has_progress or self._lines_after > _MOST_LINES_AFTER or any(map(_CARRIES_ON.search, lines)):
             self._cause = None

@@ -2,7 +2,17 @@
 
 from aitkenwatch.logs.params.configured import Configured, configured
 from aitkenwatch.logs.params.folders import folder_around, sweep_folders
-from aitkenwatch.logs.params.kinds import Param, ParamKind
+from aitkenwatch.logs.params.kinds import Param, ParamKind, is_a_size
 from aitkenwatch.logs.params.run_names import Naming, naming_of
 
-__all__ = ["Configured", "Naming", "Param", "ParamKind", "configured", "folder_around", "naming_of", "sweep_folders"]
+__all__ = [
+    "Configured",
+    "Naming",
+    "Param",
+    "ParamKind",
+    "configured",
+    "folder_around",
+    "is_a_size",
+    "naming_of",
+    "sweep_folders",
+]

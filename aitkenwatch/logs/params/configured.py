@@ -1,12 +1,12 @@
 """A run's params as its configs give them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.params import vocabulary
-from aitkenwatch.logs.params.kinds import Param, ParamKind, kind_of, param_of, words_in
+from aitkenwatch.logs.params.kinds import Param, ParamKind, concealed, kind_of, param_of
 
 _MLFLOW_MARK = "lifecycle_stage"
 _MLFLOW_EXPERIMENT = "experiment_id"
@@ -18,6 +18,8 @@ class Configured:
     """By dotted name. Secrets and bookkeeping are left out."""
     labels: tuple[str, ...] = ()
     """The names that it gives its run."""
+    concealed: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What is left out of the params and may yet hide another task. Neither its names nor its values may be shown."""
 
     @cached_property
     def shape(self) -> frozenset[str]:
@@ -28,10 +30,6 @@ class Configured:
     def task(self) -> dict[str, Param]:
         return {name: it for name, it in self.params.items() if it.kind is ParamKind.TASK and it.value is not None}
 
-    @cached_property
-    def names_its_data(self) -> bool:
-        return any(vocabulary.DATA.intersection(words_in(name)) for name in self.task)
-
 
 _NOTHING = Configured({})
 
@@ -40,6 +38,7 @@ def configured(configs: Sequence[Config], series: Collection[str]) -> Configured
     """Later configs overrule earlier ones. A key that is also one of the `series` is a result that was printed."""
     params: dict[str, Param] = {}
     labels = []
+    hidden = {}
     for config in configs:
         for section, key, value in config.settings:
             kind = kind_of((*section, key))
@@ -47,6 +46,9 @@ def configured(configs: Sequence[Config], series: Collection[str]) -> Configured
                 kind = ParamKind.TASK
             if key in vocabulary.LABELS and (not section or key != "name"):
                 labels += [value] if isinstance(value, str) else []
-            elif kind and not (key in series and kind in (ParamKind.UNKNOWN, ParamKind.OBJECTIVE)):
+            elif kind is None:
+                if text := concealed((*section, key), value):
+                    hidden[".".join((*section, key))] = text
+            elif not (key in series and kind in (ParamKind.UNKNOWN, ParamKind.OBJECTIVE)):
                 params[".".join((*section, key))] = param_of(kind, value)
-    return Configured(params, tuple(labels)) if params or labels else _NOTHING
+    return Configured(params, tuple(labels), hidden) if params or labels or hidden else _NOTHING

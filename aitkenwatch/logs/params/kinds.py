@@ -1,5 +1,6 @@
 """What a param is, by its name, and whether its value may be shown."""
 
+import hashlib
 import math
 import re
 from enum import Enum, auto
@@ -15,6 +16,7 @@ CACHED_NAMES = 16_384
 _UNIX_TIMES = ((1e9, 3e9), (1e12, 3e12))
 """In seconds and in milliseconds."""
 _LARGEST_EXACT = 2**53
+_NETWORKS = frozenset(("model", "net", "network", "encoder", "decoder", "backbone"))
 
 _WORD = re.compile(r"(?:beta|l|fp|bf)\d+(?![a-z])|[^\W\d_]+")
 _PLAIN_TEXT = re.compile(r"[\w+(\[][\w+ ,.()\[\]-]{0,31}")
@@ -146,7 +148,30 @@ def kind_of(path: Section) -> ParamKind | None:
         return ParamKind.UNKNOWN
     if around & vocabulary.OPTIMISER and tuned is not ParamKind.REGULARISER:
         return ParamKind.TUNED
+    if words <= {"dim", "n", "num"} and not around & _NETWORKS:
+        # It is as often that of the problem.
+        return ParamKind.UNKNOWN
     return tuned or ParamKind.UNKNOWN
+
+
+def is_a_size(name: str) -> bool:
+    """Whether a param, by its dotted name, says how large the model is."""
+    key = name.rstrip(".0123456789").rpartition(".")[2]
+    words = set(words_in(key))
+    says_no_more = words <= vocabulary.SIZES | vocabulary.QUALIFIERS | _NETWORKS
+    return says_no_more and (bool(words & vocabulary.SIZES) or words in ({"d", "model"}, {"model", "size"}))
+
+
+def concealed(path: Section, value: Value) -> str | None:
+    """What to compare of a setting that has no kind, if it may hide another task. Of a secret, that is a digest."""
+    value = _typed(value)
+    if value is None:
+        return None
+    if any(map(_is_secret, path)):
+        return hashlib.sha256(repr(value).encode()).hexdigest()
+    words = {word for part in path for word in words_in(part)}
+    is_an_input = words & vocabulary.SOURCES and not words & vocabulary.DESTINATIONS
+    return value if is_an_input and isinstance(value, str) else None
 
 
 def _typed(value: Value) -> Value:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from aitkenwatch.logs.config.trees import path_of
 from aitkenwatch.logs.params import vocabulary
-from aitkenwatch.logs.params.kinds import CACHED_NAMES, TUNING_WORDS, Param, ParamKind, kind_of, param_of
+from aitkenwatch.logs.params.kinds import CACHED_NAMES, TUNING_WORDS, Param, ParamKind, concealed, kind_of, param_of
 
 _EXTENSION = re.compile(r"(?i)\.(?:csv|tsv|jsonl?|ndjson|txt|log|out|err|db|wandb)\+*$")
 _RAY_TRIAL = re.compile(r"_[0-9a-f]{5,8}(?:_\d{5})?_\d+_(?=.*\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d$)")
@@ -33,7 +33,9 @@ _ASSIGNMENT = re.compile(
     """,
     re.VERBOSE,
 )
-_PIECE = re.compile(rf"(?P<word>(?:beta[12]|l[12])(?=[_-]\d)|[^\W\d_]+)|(?P<number>{_NUMBER})")
+_LETTER = r"(?:[A-Za-z]|[^\x00-\x7f\d\s])"
+"""Of any script, with its marks and symbols."""
+_PIECE = re.compile(rf"(?P<word>(?:beta[12]|l[12])(?=[_-]\d)|{_LETTER}+)|(?P<number>{_NUMBER})")
 _MOST_KEY_WORDS = 3
 """Tuned: as in `num_hidden_layers`."""
 _SAY_NOTHING = vocabulary.COUNTERS | vocabulary.SWEEPS | vocabulary.CONTAINERS | vocabulary.REMARKS | TUNING_WORDS
@@ -49,18 +51,25 @@ class Naming:
     numbered: dict[str, Param] = field(default_factory=dict)
     """Unknown words with a number, as in `h128`, `resnet50` or `mlp_7`. They may be params, names or counters."""
     words: list[str] = field(default_factory=list)
-    """What is left, which may name another task."""
+    """What is left, which may name another task. It is never shown."""
     data_sets: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     """The words and counters that name no task."""
     is_trial: bool = False
     """Whether it says that the run is one of a search."""
 
+    @property
+    def sizes(self) -> tuple[str, ...]:
+        """The remarks on how large the model is."""
+        return tuple(word for word in self.remarks if word in vocabulary.SIZE_NAMES)
+
 
 def _add_param(naming: Naming, key: str, value: str) -> None:
     path = path_of(key)
     if kind := kind_of(path):
         naming.params[".".join(path)] = param_of(kind, value)
+    elif text := concealed(path, value):
+        naming.words.append(text)
 
 
 def _add_word(naming: Naming, word: str) -> None:
@@ -69,7 +78,7 @@ def _add_word(naming: Naming, word: str) -> None:
         _add_param(naming, choice_of, word)
     elif word in vocabulary.DATA_SETS:
         naming.data_sets.append(word)
-    elif word in _SAY_NOTHING or len(word) == 1:
+    elif word in _SAY_NOTHING and len(word) > 1:
         naming.is_trial |= word in vocabulary.TRIALS or word in vocabulary.SWEEPS
         naming.remarks.append(word)
     else:
@@ -98,6 +107,10 @@ def _add_number(naming: Naming, words: list[str], number: str) -> None:
     length = 0 if is_a_counter else _key_length(words)
     if is_a_counter:
         naming.remarks.append(number)
+        if len(words[-1]) == 1:
+            # The `t` of `t3` is a word only where it counts nothing.
+            length = 1
+            naming.remarks.append(words[-1])
     elif length:
         _add_param(naming, "_".join(words[-length:]), number)
     elif not words:
@@ -116,16 +129,26 @@ def _add_number(naming: Naming, words: list[str], number: str) -> None:
 
 def _add_free_text(naming: Naming, text: str) -> None:
     words: list[str] = []
+    leading = None
+    words_before = len(naming.words)
     for piece in _PIECE.finditer(text):
         if piece["word"]:
             words.append(piece["word"].lower())
         elif not piece.start() and piece["number"].isdigit():
-            naming.remarks.append(piece["number"])
+            leading = piece["number"]
         else:
             _add_number(naming, words, piece["number"])
             words = []
     for word in words:
         _add_word(naming, word)
+    if leading is None:
+        return
+    has_a_unit = text[len(leading) :][:1].isalpha()
+    if has_a_unit or len(naming.words) > words_before:
+        # As in `50pct`, `4layers` and `5-shot`, where it may be an amount and no counter.
+        naming.words.append(leading)
+    else:
+        naming.remarks.append(leading)
 
 
 def _add_assignment(naming: Naming, key: str, value: str) -> None:

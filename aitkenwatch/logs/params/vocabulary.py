@@ -31,6 +31,12 @@ BOOKKEEPING_KEYS = _set(
     "id out output outputs run job trial trial_number trial_index job_num run_number local_rank global_rank "
     "config cfg config_file config_path source_name source_type source_version entry_point_name"
 )
+SOURCES = _set("ckpt checkpoint checkpoints resume config cfg url uri endpoint source entry model")
+"""Bookkeeping with one of these may say what the run starts from or is fed."""
+DESTINATIONS = _set(
+    "save out output outputs log logs logger logging wandb mlflow comet neptune clearml hub artifact dist distributed"
+)
+"""With one of these as well, it says where the run writes or reports."""
 LABELS = _set("name run_name exp exp_name expname experiment experiment_name job_name trial_name wandb_run_name tag")
 
 # What the run is asked to do.
@@ -39,7 +45,6 @@ TASKS = _set(
     "classes labels language lang subject patient category domain project sweep study workload"
 )
 DATA = _set("data dataset datasets datadir dataroot corpus env environment")
-"""A config that has one of these says what its run is trained on."""
 DATA_SETS = _set(
     "mnist fmnist fashionmnist kmnist emnist cifar svhn stl imagenet tinyimagenet imagenette coco voc cityscapes ade "
     "celeba flowers cub imdb sst mrpc cola mnli qnli qqp rte stsb squad agnews wikitext ptb openwebtext fineweb "
@@ -56,10 +61,13 @@ OPTIMISER = _set(
     "scheduler schedule sched betas dampening"
 )
 """Any key with one of these words is tuned."""
+SIZES = _set(
+    "width depth hidden layer layers nlayers head heads nhead units neurons filters embd embed embedding emb "
+    "dim ff ffn mlp blocks"
+)
 BATCHES = _set("batch bs bsz batchsize minibatch accumulation accum")
-STRUCTURE = _set(
-    "width depth hidden layer layers nlayers head heads nhead units neurons filters kernel embd embed embedding emb "
-    "dim ff ffn mlp blocks activation act norm normalization batchnorm bn init initializer lora clip clipping ema "
+STRUCTURE = SIZES | _set(
+    "kernel activation act norm normalization batchnorm bn init initializer lora clip clipping ema "
     "beta1 beta2 patience leaves estimators pooling freeze bias amp precision dtype fp16 bf16"
 )
 REGULARISERS = _set(
@@ -87,7 +95,8 @@ COUNTERS = TRIALS | _set("run exp experiment version v t r job slurm train try a
 CONTAINERS = _set(
     "runs log logs lightning tb tensorboard csv wandb offline default output outputs out results metrics checkpoints"
 )
-REMARKS = _set("baseline base best good bad high low mid medium big small large tiny fast slow wide narrow deep")
+SIZE_NAMES = _set("base medium big small large tiny wide narrow deep")
+REMARKS = SIZE_NAMES | _set("baseline best good bad high low mid fast slow")
 CHOICES = {
     "optimizer": _set("sgd adam adamw rmsprop adagrad adadelta adafactor nadam radam lamb lion muon"),
     "activation": _set("relu gelu tanh silu swish elu"),

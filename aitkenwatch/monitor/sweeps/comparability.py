@@ -5,7 +5,7 @@ Two runs are, if all that differs between them is known to leave the ranked seri
 
 from collections.abc import Hashable, Sequence
 
-from aitkenwatch.logs.params import ParamKind
+from aitkenwatch.logs.params import ParamKind, is_a_size
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.sweeps.entry import Entry
 from aitkenwatch.monitor.sweeps.lineup import REPEATS, Lineup, kind_in, values_in
@@ -69,16 +69,29 @@ class Heats:
         if self._settings.same_task:
             return conditions
         conditions["are planned for another length"] = list(map(self._length, self._entries, self._trials))
-        if not all(identity.config.names_its_data for identity in lineup.identities):
-            numbers = map(values_in, lineup.numbered.values())
-            conditions["have names that may mean another task"] = list(zip(lineup.words, *numbers, strict=True))
-        is_tuned = any(kind in free and kind not in REPEATS for kind in self._kinds.values())
-        if not (is_tuned or lineup.is_a_search):
-            conditions["differ in no known param"] = range(len(self._trials))
-        if is_tuned and lineup.has_unrecorded_factor and not lineup.is_a_search:
-            conditions["may differ in something that is not recorded"] = lineup.remarks
+        # Outside a search, `f0`, `f1` and `f2` are as likely to be folds as to count the runs.
+        numbered = lineup.numbered if lineup.is_a_search or lineup.is_drawn else lineup.name_numbers
+        numbers = map(values_in, numbered.values())
+        conditions["have names that may mean another task"] = list(zip(lineup.words, *numbers, strict=True))
+        conditions["differ in a source or a key that is not shown"] = lineup.concealed
+        if not lineup.is_a_search:
+            conditions |= self._conditions_outside_a_search(free)
         if doubt := self._doubt_on_the_series():
             conditions[doubt] = range(len(self._trials))
+        return conditions
+
+    def _conditions_outside_a_search(self, free: set[ParamKind]) -> dict[str, Sequence[Hashable]]:
+        """With nothing to say that only the best run is wanted, the params must show it."""
+        lineup = self._lineup
+        each_alone = range(len(self._trials))
+        tuned = [name for name, kind in self._kinds.items() if kind in free and kind not in REPEATS]
+        if not tuned:
+            return {"differ in no known param": each_alone}
+        if all(map(is_a_size, tuned)):
+            return {"differ only in the model's size, as in a study of scaling": each_alone}
+        conditions: dict[str, Sequence[Hashable]] = {"are named for another size of model": lineup.sizes}
+        if lineup.has_unrecorded_factor:
+            conditions["may differ in something that is not recorded"] = lineup.remarks
         return conditions
 
     def _doubt_on_the_series(self) -> str | None:

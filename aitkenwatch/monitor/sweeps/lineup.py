@@ -1,6 +1,7 @@
 """How the runs of one sweep differ: their params, and what else their names and configs hold."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
@@ -23,6 +24,8 @@ _DRAWN_DIGITS = 5
 """Chosen: nobody types a value that this many digits cannot hold."""
 _ROUNDED = 1e-4
 """Ray writes four decimals into a trial's name."""
+_SHORTEST_STEM = 3
+"""Chosen: a shorter word starts too many values by chance to be taken as short for one."""
 
 
 def kind_in(column: Column) -> ParamKind:
@@ -74,6 +77,21 @@ def _with_drawn_as_tuned(columns: dict[str, Column]) -> dict[str, Column]:
     return columns | {name: [it and it._replace(kind=ParamKind.OBJECTIVE) for it in columns[name]] for name in unknown}
 
 
+def _stands_for(word: str, text: str) -> bool:
+    """Whether a word of a name says what a config's value does, as `resnet` does of `resnet50`."""
+    return text.startswith(word) if len(word) >= _SHORTEST_STEM else word == re.split(r"[\W\d_]", text)[0]
+
+
+def _concealed_in(folder: str, identity: Identity) -> Hashable:
+    """A path through the run's own folder is the same path in each run."""
+    own = set(identity.location[len(folder) :].split("/")) - {""}
+
+    def shared(text: str) -> tuple[str, ...]:
+        return tuple("*" if part in own else part for part in text.split("/")) if "/" in text else (text,)
+
+    return frozenset((name, shared(text)) for name, text in identity.config.concealed.items())
+
+
 def _numbers_for(values: Sequence[object]) -> list[int]:
     numbers: dict[object, int] = {}
     return [numbers.setdefault(value, len(numbers)) for value in values]
@@ -88,7 +106,14 @@ class Lineup:
         self.is_a_search = naming_of(folder.rpartition("/")[2]).is_trial or all(it.is_trial for it in namings)
         self.columns = _with_drawn_as_tuned(self._params(namings))
         """The params that vary."""
-        self.numbered = self._numbered(namings)
+        self.name_numbers = self._name_numbers(namings)
+        """The numbers in the names that nothing explains."""
+        self.numbered = {name: it for name, it in self.name_numbers.items() if not (self.columns and _only_counts(it))}
+        """Those of them that do more than count the runs."""
+        self.is_drawn = any(map(_was_drawn, self.columns.values()))
+        """Whether the params are those of a random search."""
+        self.concealed = [_concealed_in(folder, identity) for identity in identities]
+        self.sizes = [naming.sizes for naming in namings]
         self.words = list(map(self._unexplained, identities, namings))
         """What each name holds besides its params."""
         shown = {name: column for name, column in self.columns.items() if all(it.shown for it in column if it)}
@@ -116,12 +141,10 @@ class Lineup:
     def _is_stated(self, column: Column) -> bool:
         return any(_repeats(column, stated) for stated in self._stated)
 
-    def _numbered(self, namings: list[Naming]) -> dict[str, Column]:
+    def _name_numbers(self, namings: list[Naming]) -> dict[str, Column]:
         columns = _varying([naming.numbered for naming in namings])
         return {
-            name: column
-            for name, column in columns.items()
-            if name not in self.columns and not self._is_stated(column) and not (self.columns and _only_counts(column))
+            name: column for name, column in columns.items() if name not in self.columns and not self._is_stated(column)
         }
 
     def _unexplained(self, identity: Identity, naming: Naming) -> tuple[str, ...]:
@@ -129,7 +152,7 @@ class Lineup:
         if not words:
             return ()
         texts = [it.value.lower() for it in identity.config.params.values() if isinstance(it.value, str) and it.shown]
-        return tuple(word for word in words if not any(text.startswith(word) for text in texts))
+        return tuple(word for word in words if not any(_stands_for(word, text) for text in texts))
 
     def _most_have_twins(self) -> bool:
         columns = [*self.columns.values(), *self.numbered.values()]

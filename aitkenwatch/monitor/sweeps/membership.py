@@ -20,9 +20,9 @@ def _task_of(folder: str, identity: Identity) -> Hashable:
     """Jobs often copy their data to a scratch folder of their own, so only the end of a path counts here."""
     naming = naming_in(folder, identity)
     named = {name: param for name, param in naming.params.items() if param.kind is ParamKind.TASK}
-    stated = identity.config.task or named
+    stated = named | identity.config.task
     values = frozenset((name, basename(str(param.value).rstrip("/"))) for name, param in stated.items())
-    return values, () if identity.config.names_its_data else frozenset(naming.data_sets)
+    return values, frozenset(naming.data_sets)
 
 
 def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:

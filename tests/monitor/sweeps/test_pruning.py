@@ -42,6 +42,12 @@ def test_it_is_advice_without_the_flag(tmp_path):
         ({"model": "gpt2"}, {"model": "llama"}),
         ({"max_steps": 100}, {"max_steps": 60}),
         ({"run_name": "sentiment"}, {"run_name": "topic"}),
+        ({"checkpoint": "gpt2"}, {"checkpoint": "bloom"}),
+        ({"model_dir": "/w/gpt2"}, {"model_dir": "/w/bloom"}),
+        ({"config": "configs/iris.yaml"}, {"config": "configs/wine.yaml"}),
+        ({"url": "s3://b/iris"}, {"url": "s3://b/wine"}),
+        ({"dataset_key": "iris"}, {"dataset_key": "wine"}),
+        ({"dim": 2}, {"dim": 100}),
     ],
 )
 def test_a_run_that_may_have_another_task_is_left_alone_until_the_user_says(tmp_path, theirs, ours):
@@ -51,12 +57,42 @@ def test_a_run_that_may_have_another_task_is_left_alone_until_the_user_says(tmp_
     assert "t5" in pruned(tmp_path, same_task=True)
 
 
-@pytest.mark.parametrize("name", ["german", "horizon720", "user2", "pretrain"])
-def test_a_name_may_mean_another_task_unless_the_config_names_the_data(tmp_path, name):
-    write_trials(tmp_path, last_name=name)
+@pytest.mark.parametrize(
+    "name", ["german", "horizon720", "user2", "pretrain", "A", "T", "猫", "🐱", "sort_key=x", "tiny"]
+)
+def test_a_name_may_mean_another_task_whatever_the_config_says(tmp_path, name):
+    write_trials(tmp_path, last_name=name, config={"dataset": "birds", "optimizer": "adam"})
     assert name not in pruned(tmp_path)
-    write_trials(tmp_path, last_name=name, config={"dataset": "birds"})
-    assert name in pruned(tmp_path)
+    assert name in pruned(tmp_path, same_task=True)
+
+
+@pytest.mark.parametrize("name", ["f{}", "noise0.{}", "{}0pct", "{}-shot"])
+def test_a_number_in_the_names_may_mean_another_task(tmp_path, name):
+    for number, (lr, floor) in enumerate(zip(RATES, FLOORS, strict=True)):
+        write_run(tmp_path / "runs" / name.format(number), floor, {"lr": lr, "dataset": "birds"})
+    assert not pruned(tmp_path)
+    assert pruned(tmp_path, same_task=True)
+
+
+@pytest.mark.parametrize("name", ["cifar10", "dataset=cars"])
+def test_a_data_set_in_the_name_parts_runs_that_share_a_root(tmp_path, name):
+    write_trials(tmp_path, last_name=name, config={"data_dir": "./data"})
+    assert name not in pruned(tmp_path, same_task=True)
+
+
+def test_where_a_run_writes_is_no_doubt(tmp_path):
+    for number, (lr, floor) in enumerate(zip(RATES, FLOORS, strict=True)):
+        places = {"checkpoint_dir": f"runs/t{number}/ckpt", "output_dir": f"/o/{lr}", "dist_url": f"tcp://h:{number}"}
+        write_run(tmp_path / f"t{number}", floor, {"lr": lr, "api_key": "same"} | places)
+    assert "t5" in pruned(tmp_path)
+
+
+@pytest.mark.parametrize("size", ["n_layer", "d_model", "hidden_size"])
+@pytest.mark.parametrize(("folder", "is_a_search"), [("runs", False), ("sweep", True)])
+def test_sizes_of_a_model_race_only_in_a_search(tmp_path, size, folder, is_a_search):
+    for number, floor in enumerate(FLOORS):
+        write_run(tmp_path / folder / f"run{number}", floor, {"lr": 0.1, size: 64 >> number})
+    assert bool(pruned(tmp_path)) == is_a_search
 
 
 @pytest.mark.parametrize(
@@ -89,7 +125,7 @@ def test_another_data_set_is_no_rival_whatever_the_user_says(tmp_path):
         ("dropout", "loss", False),
         ("dropout", "val_loss", True),
         ("label_smoothing", "val_acc", True),
-        ("api_key", "val_loss", True),
+        ("api_key", "val_acc", False),
     ],
 )
 def test_what_may_differ_depends_on_the_series(tmp_path, param, series, comparable):

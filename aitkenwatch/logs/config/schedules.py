@@ -1,10 +1,11 @@
 """The shape that a config gives the learning rate, and its warm-up."""
 
 import re
+from typing import NamedTuple
 
 from aitkenwatch.logs.config.lengths import Length
 from aitkenwatch.logs.config.sections import is_foreign
-from aitkenwatch.logs.model.config import Config
+from aitkenwatch.logs.model.config import Config, Setting
 
 _SCHEDULERS = (
     "lr_scheduler_type",
@@ -41,6 +42,10 @@ _SHAPES = {
 """By the first of these that a name holds."""
 _NOT_LETTERS = re.compile(r"[^a-z]")
 _WARM_UP_STEPS = ("warmup_steps", "warmup_iters", "warmup_updates", "num_warmup_steps", "lr_warmup_iters")
+_WARM_UP_SHARES = ("warmup_ratio", "warmup_proportion", "warmup_fraction", "warmup_frac", "lr_warmup_fraction")
+_WARM_UP = re.compile(r"warm_?up")
+_NO_LENGTH = re.compile(r"(?:lr|rate|factor|momentum|start|init|decay|multiplier)$")
+"""Of a warm-up's other settings, such as the rate that it starts from."""
 _SAME_LENGTH = 0.1
 """Tuned: a decay that ends within this share of the plan is the run's shape."""
 
@@ -80,13 +85,43 @@ def schedule_in(config: Config, length: Length) -> str | None:
     return shape
 
 
+def _warm_up_share(config: Config) -> float | None:
+    """A count of steps overrules a ratio. Beside `warmup_iters`, MMCV's `warmup_ratio` is a share of the rate."""
+    share = _agreed(config, *_WARM_UP_STEPS) or _agreed(config, *_WARM_UP_SHARES)
+    return share if share and share < 1 else None
+
+
 def warm_up_steps_in(config: Config, length: Length) -> float | None:
-    steps = _agreed(config, *_WARM_UP_STEPS)
-    if steps is not None and steps < 1:
-        # It is a share of the run.
-        return steps * length.steps if length.steps else None
-    return steps
+    if share := _warm_up_share(config):
+        return share * length.steps if length.steps else None
+    return _agreed(config, *_WARM_UP_STEPS)
 
 
 def warm_up_epochs_in(config: Config) -> float | None:
     return _agreed(config, "warmup_epochs")
+
+
+class WarmUp(NamedTuple):
+    """All that a config says of it. It may be stated in words that give no length."""
+
+    is_stated: bool
+    share: float | None
+    steps: float | None
+    epochs: float | None
+    steps_per_epoch: float | None
+
+
+def _states_a_warm_up(setting: Setting) -> bool:
+    if not _WARM_UP.search(" ".join((*setting.section, setting.key))) or is_foreign(setting.section):
+        return False
+    return setting.positive is not None and not _NO_LENGTH.search(setting.key)
+
+
+def warm_up_in(config: Config) -> WarmUp:
+    return WarmUp(
+        is_stated=any(map(_states_a_warm_up, config.settings)),
+        share=_warm_up_share(config),
+        steps=warm_up_steps_in(config, Length()),
+        epochs=warm_up_epochs_in(config),
+        steps_per_epoch=_agreed(config, "steps_per_epoch"),
+    )

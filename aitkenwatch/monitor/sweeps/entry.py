@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from aitkenwatch.engine import Curve, Metric, RunCurves
 from aitkenwatch.engine.curves.direction import Mode
+from aitkenwatch.logs.config.schedules import WarmUp
 from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.params import Configured, configured
 from aitkenwatch.monitor.curves import curves_of
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.status import RunStatus
+from aitkenwatch.monitor.sweeps.warm_up import stated_warm_up, warm_up_end
 from aitkenwatch.sweep import Param, Progress, Trial
 
 
@@ -22,6 +24,7 @@ class Identity:
     location: str
     configs: tuple[Config, ...]
     config: Configured
+    warm_up: WarmUp
 
 
 class Measure(NamedTuple):
@@ -83,13 +86,9 @@ class Entry:
             training_loss=training.curve if training else None,
             params=params,
             final_best=next((it.final_best for it in forecasts), None),
-            warm_up_steps=self._warm_up(measure),
+            warm_up_steps=warm_up_end(self.identity.warm_up, self.status.run, measure.unit, curves.total_steps),
         )
         return self._trial
-
-    def _warm_up(self, measure: Measure) -> float:
-        facts = self.status.run.facts
-        return (facts.warm_up_epochs if measure.unit == "epoch" else facts.warm_up_steps) or 0.0
 
 
 def _identity_of(status: RunStatus, before: Identity | None) -> Identity:
@@ -98,7 +97,13 @@ def _identity_of(status: RunStatus, before: Identity | None) -> Identity:
     # Some readers parse a config again at each poll.
     if before and before.location == run.location and _settings_in(before.configs) == _settings_in(configs):
         return before
-    return Identity(status.key, run.location, configs, configured(configs, run.series))
+    return Identity(
+        key=status.key,
+        location=run.location,
+        configs=configs,
+        config=configured(configs, run.series),
+        warm_up=stated_warm_up(configs, run.location),
+    )
 
 
 def _settings_in(configs: tuple[Config, ...]) -> list[object]:

@@ -19,6 +19,7 @@ HUGGING_FACE = [
     ({"max_steps": 500}, Facts(steps=500)),
     ({"max_train_steps": 500}, Facts(steps=500)),
     ({"max_steps": 500, "warmup_steps": 0.1}, Facts(steps=500, warm_up_steps=50)),
+    ({"max_steps": 500, "warmup_steps": 0, "warmup_ratio": 0.1}, Facts(steps=500, warm_up_steps=50)),
     ({"lr_scheduler_type": "cosine_with_restarts"}, Facts(epochs=3, schedule="cosine")),
     (
         {"lr_scheduler_type": "cosine_with_restarts", "lr_scheduler_kwargs": {"num_cycles": 3}},

@@ -22,6 +22,7 @@ from aitkenwatch.logs.model.options import ReadOptions
 from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind, reading_failed, short_list, summed_up
 from aitkenwatch.logs.model.run import Run
 from aitkenwatch.logs.model.sources import Source
+from aitkenwatch.logs.params.secrets import NameMasks
 from aitkenwatch.logs.runs.builder import RunBuilder
 from aitkenwatch.logs.runs.checkpoints import SavedCheckpoints
 from aitkenwatch.logs.runs.comparisons import Comparisons
@@ -86,6 +87,7 @@ class Workspace:
         """The files of launches that a later one took up. If one grows, the later was a branch."""
         self._titles: dict[str, tuple[str, str]] = {}
         """By key, for the runs that a tracker has named: the name of the folder, and that title."""
+        self._masks = NameMasks()
         self._stale: set[str] = set()
         """The keys of the runs to build again."""
         self._ungrouped: dict[str, Problem] = {}
@@ -174,7 +176,8 @@ class Workspace:
             self._titles.pop(key, None)
         changed = self._stale & self._builders.keys()
         self._stale = set()
-        for key in changed:
+        # In order, so that the same runs get the same masks each time.
+        for key in sorted(changed):
             self._build(key)
         return changed | gone | (self._apply_titles() if changed or gone else set())
 
@@ -229,7 +232,7 @@ class Workspace:
         self._titles.pop(key, None)
         try:
             run = builder.build(
-                name=self._name(builder.files),
+                name=self._masks.applied_to(self._name(builder.files)),
                 path=self.shown(builder.files.location),
                 checkpoints=self._checkpoints.of(key, self.shown),
             )
@@ -245,7 +248,7 @@ class Workspace:
             if frameworks.is_deleted(config):
                 del self.runs[key]
             elif title := frameworks.run_name(config):
-                self._titles[key] = run.name, title
+                self._titles[key] = run.name, self._masks.applied_to(title)
 
     def _apply_titles(self) -> set[str]:
         """Return the keys of the runs that this renames."""

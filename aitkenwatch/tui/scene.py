@@ -28,6 +28,8 @@ KEPT_EVENTS = 500
 MOST_PROBLEMS_WHILE_WAITING = 20
 # Sizes in cells, chosen by eye with 80x24 as the design.
 WIDE_WIDTH = 76
+SWEEP_NAME_PARTS = 4
+"""A sweep's name takes at most one of this many parts of its banner."""
 LEAST_WRAP_WIDTH = 10
 LEAST_RULE_TITLE_WIDTH = 24
 LEAST_PATHS_WIDTH = 4
@@ -127,7 +129,11 @@ class Scene:
 
     def sweep_lines(self, width: int, height: int) -> list[Text]:
         sweep = sweep_near(self.picture.snapshot, self.table.selected)
-        return [Text(f" {summary_of(sweep, self.settings.prune, width - 1)}", "green")] if sweep else []
+        if sweep is None:
+            return []
+        has_others = len(self.picture.snapshot.sweeps) > 1
+        title = f" {shortened(plain(sweep.name), width // SWEEP_NAME_PARTS)}: " if has_others else " "
+        return [Text(title + summary_of(sweep, self.settings.prune, width - len(title)), "green")]
 
     def table_lines(self, width: int, height: int) -> list[Text]:
         tags = {"+": set(self.overlaid), "~": self.feed.what_ifs.keys(), "m": self.feed.muted}

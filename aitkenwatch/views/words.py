@@ -4,6 +4,7 @@ import math
 import re
 
 from aitkenwatch.engine import Estimate
+from aitkenwatch.logs.params.secrets import masked
 
 NOTHING = "–"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -12,8 +13,8 @@ _ASCII = {ord(pair[0]): pair[1] for pair in _ASCII_PAIRS.split()}
 
 
 def plain(text: str) -> str:
-    """Text from a log, with anything that a terminal would obey spelled out."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    """Text from a log, with anything that a terminal would obey spelled out, and the secrets in its paths masked."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), masked(text))
 
 
 def as_ascii(text: str) -> str:

@@ -71,6 +71,15 @@ async def test_a_sweep_shows_its_chances_and_what_pruning_would_save(tmp_path):
         assert not app.scene.banners
 
 
+async def test_among_several_sweeps_the_banner_names_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("mnist", "cifar10"):
+        write_grid(tmp_path / name)
+    async with running(".", "12 running") as (app, _):
+        own = app.scene.table.selected.run.name.partition("/")[0]
+        assert app.panels["sweep"].text.startswith(f" {own}: lr=0.1 leads")
+
+
 async def test_the_runs_to_kill_and_the_winner_come_first(sweep):
     async with running(sweep, "50 running") as (app, _):
         rows = app.panels["table"].text.splitlines()[1:5]

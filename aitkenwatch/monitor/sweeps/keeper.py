@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from aitkenwatch.logs.params import sweep_folders
+from aitkenwatch.logs.params.secrets import masked
 from aitkenwatch.monitor.place import Place, Sweep
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.status import RunStatus
@@ -135,7 +136,7 @@ class Sweeps:
         judgement = Judgement(
             measure=measure, entries=entries, lineup=lineup, settings=self._settings, pruned=self._pruned
         )
-        folder = _shared_folder(entries)
+        folder = masked(_shared_folder(entries))
         names = (f"{folder} ({number})" if number > 1 else folder for number in count(1))
         name = next(name for name in names if name not in self.by_name)
         places = judgement.places(name)

@@ -9,6 +9,7 @@ from aitkenwatch import sweep
 from aitkenwatch.logs.params import Naming, Param, ParamKind, naming_of
 from aitkenwatch.monitor.sweeps.entry import Identity
 from aitkenwatch.monitor.sweeps.membership import naming_in
+from aitkenwatch.monitor.sweeps.stand_ins import without_secrets
 
 Column = list[Param | None]
 """One param's value in each run."""
@@ -119,6 +120,7 @@ class Lineup:
         shown = {name: column for name, column in self.columns.items() if all(it.shown for it in column if it)}
         if shown:
             shown |= self.numbered
+        shown = without_secrets(shown, identities)
         self.shown_names = tuple(shown)
         self.shown: list[dict[str, sweep.Param]] = [
             {name: param.value for name, column in shown.items() if (param := column[place])}

@@ -87,6 +87,8 @@ class Heats:
         tuned = [name for name, kind in self._kinds.items() if kind in free and kind not in REPEATS]
         if not tuned:
             return {"differ in no known param": each_alone}
+        if lineup.is_only_printed:
+            return {"have only printed their params, which may not be all that differs": each_alone}
         if all(map(is_a_size, tuned)):
             return {"differ only in the model's size, as in a study of scaling": each_alone}
         conditions: dict[str, Sequence[Hashable]] = {"are named for another size of model": lineup.sizes}

@@ -1,5 +1,6 @@
 """One run, as its sweep sees it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from aitkenwatch.monitor.status import RunStatus
 from aitkenwatch.monitor.sweeps.warm_up import stated_warm_up, warm_up_end
 from aitkenwatch.sweep import Param, Progress, Trial
 
+_CONSOLE_FILE = re.compile(r"(?i)\.(?:out|err|log|txt|stdout|stderr|[oe]\d+)(?:\.gz)?$")
+
 
 @dataclass(frozen=True, eq=False)
 class Identity:
@@ -25,6 +28,11 @@ class Identity:
     configs: tuple[Config, ...]
     config: Configured
     warm_up: WarmUp
+
+    @property
+    def is_printed(self) -> bool:
+        """Whether it is a file of console text, which shows only the settings that the job chose to print."""
+        return _CONSOLE_FILE.search(self.location) is not None
 
 
 class Measure(NamedTuple):

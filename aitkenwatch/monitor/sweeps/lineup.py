@@ -113,6 +113,9 @@ class Lineup:
         """Those of them that do more than count the runs."""
         self.is_drawn = any(map(_was_drawn, self.columns.values()))
         """Whether the params are those of a random search."""
+        is_named = any(kind_in(it) not in REPEATS for it in _varying([naming.params for naming in namings]).values())
+        self.is_only_printed = not is_named and any(identity.is_printed for identity in identities)
+        """Whether console text is all that says how some runs are tuned."""
         self.concealed = [_concealed_in(folder, identity) for identity in identities]
         self.sizes = [naming.sizes for naming in namings]
         self.words = list(map(self._unexplained, identities, namings))

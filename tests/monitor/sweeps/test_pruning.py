@@ -275,3 +275,17 @@ def test_a_run_that_is_planned_shorter_is_left_alone(tmp_path):
         (tmp_path / f"lr={lr}/train.log").write_text("".join(lines))
     assert WORST not in pruned(tmp_path, total_steps=None)
     assert WORST in pruned(tmp_path, total_steps=None, same_task=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_a_race"),
+    [("runs/slurm-77_{n}.out", False), ("runs/lr{lr}.out", True), ("sweep/slurm-77_{n}.out", True)],
+)
+def test_printed_params_alone_are_no_evidence_of_a_race(tmp_path, name, is_a_race):
+    for number, (lr, floor) in enumerate(zip(RATES, FLOORS, strict=True)):
+        log = tmp_path / name.format(n=number, lr=lr)
+        log.parent.mkdir(parents=True, exist_ok=True)
+        lines = (f"step {step}/{PLAN} loss {floor + 2 / step**0.5:.3f}\n" for step in range(1, 41))
+        log.write_text(f"lr: {lr}\nbatch_size: 32\n" + "".join(lines))
+    assert bool(pruned(tmp_path)) == is_a_race
+    assert pruned(tmp_path, same_task=True)

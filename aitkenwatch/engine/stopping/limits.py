@@ -18,8 +18,6 @@ class RiskLimits(NamedTuple):
 
 FOR_A_SCORE = RiskLimits(once=0.09, twice=0.035)
 FOR_A_LOSS = RiskLimits(once=0.18, twice=0.06)
-WITHOUT_A_PLAN = 1.5
-"""Such a risk allows for a run that goes on for ever, which none does."""
 WITH_A_GIVEN_TOLERANCE = 1.5
 """Someone who gives a tolerance has asked for savings."""
 MOST_RISK = 0.3
@@ -45,5 +43,5 @@ def limits_for(is_a_score: bool, share_done: float | None, auto: bool) -> RiskLi
     if not auto:
         limits = limits.times(WITH_A_GIVEN_TOLERANCE)
     if share_done is None:
-        return limits.times(WITHOUT_A_PLAN)
+        return limits
     return limits.times(min((1 - share_done) / WORTH_THE_FULL_RISK, 1.0))

@@ -48,9 +48,9 @@ def stops(run, risks_of, tolerance="auto"):
     ("series", "plan", "tolerance", "once", "twice"),
     [
         (SETTLED, 1000, "auto", 0.18, 0.06),
-        (SETTLED, None, "auto", 0.27, 0.09),
+        (SETTLED, None, "auto", 0.18, 0.06),
         (SETTLED, 1000, "1%", 0.27, 0.09),
-        (SETTLED, None, "1%", 0.3, 0.135),
+        (SETTLED, None, "1%", 0.27, 0.09),
         (SETTLED, 640, "auto", 0.045, 0.015),
         (SATURATED, 1000, "auto", 0.09, 0.035),
     ],

@@ -174,9 +174,9 @@ def distant_configs(run_folder: str, log_path: str) -> list[str]:
     return [path for framework in frameworks for path in framework.distant_configs(run_folder, log_path)]
 
 
-def facts_in(settings: Iterable[Setting]) -> Facts:
+def facts_in(settings: Iterable[Setting], is_printed: bool = False) -> Facts:
     """What a run's settings say about it."""
-    config = Config(settings)
+    config = Config(settings, is_printed)
     if not config:
         return NO_FACTS
     facts = usual_facts(config)

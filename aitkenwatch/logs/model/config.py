@@ -59,8 +59,10 @@ class Setting(NamedTuple):
 class Config:
     """It may hold secrets, so it has no `repr` that shows them."""
 
-    def __init__(self, settings: Iterable[Setting] = ()) -> None:
+    def __init__(self, settings: Iterable[Setting] = (), is_printed: bool = False) -> None:
         self.settings = tuple(settings)
+        self.is_printed = is_printed
+        """Whether it comes from console text, which shows only the settings that the job chose to print."""
         self._by_key: defaultdict[str, list[Setting]] = defaultdict(list)
         for setting in self.settings:
             self._by_key[setting.key].append(setting)

@@ -31,8 +31,9 @@ class Identity:
 
     @property
     def is_printed(self) -> bool:
-        """Whether it is a file of console text, which shows only the settings that the job chose to print."""
-        return _CONSOLE_FILE.search(self.location) is not None
+        """Whether its own settings are only printed. A console file may share a config with others in its folder."""
+        is_only_printed = {config.is_printed for config in self.configs if config} == {True}
+        return is_only_printed or _CONSOLE_FILE.search(self.location) is not None
 
 
 class Measure(NamedTuple):

@@ -279,7 +279,12 @@ def test_a_run_that_is_planned_shorter_is_left_alone(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "is_a_race"),
-    [("runs/slurm-77_{n}.out", False), ("runs/lr{lr}.out", True), ("sweep/slurm-77_{n}.out", True)],
+    [
+        ("runs/slurm-77_{n}.out", False),
+        ("runs/{n}/train.log", False),
+        ("runs/lr{lr}.out", True),
+        ("sweep/slurm-77_{n}.out", True),
+    ],
 )
 def test_printed_params_alone_are_no_evidence_of_a_race(tmp_path, name, is_a_race):
     for number, (lr, floor) in enumerate(zip(RATES, FLOORS, strict=True)):

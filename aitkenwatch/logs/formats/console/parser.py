@@ -222,4 +222,4 @@ class Console(LineParser):
         text = "".join(f"{line}\n" for line in lines[:first_progress] if line) if room else ""
         if text:
             self._preamble += text[:room]
-            self._preamble_facts = frameworks.facts_in(printed_settings(self._preamble))
+            self._preamble_facts = frameworks.facts_in(printed_settings(self._preamble), is_printed=True)

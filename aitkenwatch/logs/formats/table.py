@@ -33,6 +33,8 @@ _LOCALE_CELLS = 50
 """Tuned: this many cells show a row's locale, and looking at all would take quadratic time."""
 _QUOTED_CHARACTERS = 80
 """Enough of a header to recognise it by."""
+_SUMMARY_LABELS = frozenset(("total", "totals", "grand total", "sum", "mean", "average", "avg"))
+"""Whole cells only, since `mean teacher` names a model. Beside a column of values, `total` names a metric."""
 _PLAIN_NUMBER = re.compile(r" *+-?\d[\d.]*+ *")
 _NAMED_COUNT = re.compile(r"(?i)(?:epoch|step|iter|iteration)[ _]?(\d+)(?:/\d+)?")
 
@@ -234,6 +236,8 @@ class Table(LineParser):
         counters = [place for place, name in enumerate(self._names) if counts(name) in ("step", "epoch")]
         if counts(self._names[0]) == "wall":
             rows = [row for row in rows if not is_summary(row[0])]
+        elif counters and counters[0] > 0 and ("value",) not in map(words, self._names):
+            rows = [row for row in rows if row[0].strip(" :").casefold() not in _SUMMARY_LABELS]
         if counters:
             rows = self._without_notes(rows, counters[0])
         # Rows are taken by length, so that a few long ones do not pad all the others.

@@ -48,6 +48,7 @@ SAME_AS_CLEAN = {
     "comments": f"# lr=0.1, seed=1\n# {HEADER}{ROWS[0]}# loss looks fine\n{ROWS[1]}{ROWS[2]}",
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "a total": CLEAN + "Mean,2.75,3.75\n",
+    "a total under labels": f"model,{HEADER}" + "".join(f"mean teacher,{row}" for row in ROWS) + "Total,6,8.25,11.25\n",
     "a remark": HEADER + ROWS[0] + "resumed from checkpoint, loss was fine\n" + ROWS[1] + ROWS[2],
     "a repeated header": HEADER.join(["", *ROWS]),
     "a header that moves": HEADER + ROWS[0] + "val_loss,step,loss\n3.5,2,2.5\n3.25,3,2.25\n",

@@ -2,10 +2,11 @@
 
 from aitkenwatch.logs.params.configured import Configured, configured
 from aitkenwatch.logs.params.folders import folder_around, sweep_folders
-from aitkenwatch.logs.params.kinds import Param, ParamKind, is_a_size
+from aitkenwatch.logs.params.kinds import REPEATS, Param, ParamKind, is_a_size
 from aitkenwatch.logs.params.run_names import Naming, naming_of
 
 __all__ = [
+    "REPEATS",
     "Configured",
     "Naming",
     "Param",

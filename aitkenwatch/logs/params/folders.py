@@ -7,12 +7,11 @@ from os.path import basename, dirname, splitext
 
 from aitkenwatch.logs.model.names import is_generic
 from aitkenwatch.logs.params import vocabulary
-from aitkenwatch.logs.params.kinds import ParamKind
+from aitkenwatch.logs.params.kinds import REPEATS, ParamKind
 from aitkenwatch.logs.params.run_names import naming_of, naming_of_part
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 """Hydra puts each day's jobs in a folder of their own."""
-_REPEATS = (ParamKind.SEED, ParamKind.FOLD)
 
 
 def _above(path: str) -> Iterator[str]:
@@ -29,7 +28,7 @@ def _names_a_setting(folder: str) -> bool:
 
 def _are_repeats(folder: str, keys: list[str]) -> bool:
     namings = (naming_of(key[len(folder) :]) for key in keys)
-    return all(it.params and all(param.kind in _REPEATS for param in it.params.values()) for it in namings)
+    return all(it.params and all(param.kind in REPEATS for param in it.params.values()) for it in namings)
 
 
 def _widened(folder: str, below: Mapping[str, list[str]]) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+from collections.abc import Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
@@ -45,6 +46,10 @@ class ParamKind(Enum):
     UNKNOWN = auto()
 
 
+REPEATS = (ParamKind.SEED, ParamKind.FOLD)
+"""Runs that differ only in these are repeats of one setting."""
+
+
 class Param(NamedTuple):
     kind: ParamKind
     value: Value
@@ -67,6 +72,14 @@ TUNING_WORDS = vocabulary.OPTIMISER.union(*(words for _, words in _KINDS_BY_WORD
 
 def words_in(text: str) -> list[str]:
     return _WORD.findall(text.lower())
+
+
+def words_of_key(key: str, section: Sequence[str]) -> set[str]:
+    """A key that only points, as in `model.name`, is about its section, and takes that section's words too."""
+    words = set(words_in(key))
+    if section and words <= vocabulary.POINTERS:
+        words |= set(words_in(section[-1]))
+    return words
 
 
 def _is_secret(part: str) -> bool:
@@ -131,10 +144,8 @@ def kind_of(path: Section) -> ParamKind | None:
     if not named or any(map(_is_secret, named)) or any(len(part) > 1 and _ID.fullmatch(part) for part in named):
         return None
     *section, key = named
-    words = set(words_in(key))
+    words = words_of_key(key, section)
     around = {word for part in section for word in words_in(part)}
-    if section and words <= vocabulary.POINTERS:
-        words |= set(words_in(section[-1]))
     if repeat := _repeat_kind(words_in(key), about_data=bool((words | around) & vocabulary.DATA)):
         return repeat
     if _names_the_task(words):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from aitkenwatch.logs.config.trees import path_of
 from aitkenwatch.logs.model.config import Value
 from aitkenwatch.logs.params import vocabulary
-from aitkenwatch.logs.params.kinds import CACHED_NAMES, TUNING_WORDS, words_in
+from aitkenwatch.logs.params.kinds import CACHED_NAMES, TUNING_WORDS, words_in, words_of_key
 
 MASK = "***"
 _SHORTEST_PIN = 4
@@ -43,11 +43,9 @@ _TOKEN = re.compile(
 
 @lru_cache(maxsize=CACHED_NAMES)
 def is_recognised(key: str) -> bool:
-    """By its own words, since anything may be kept in a section named `opt`. `model.name` is about its section."""
+    """By its own words, since anything may be kept in a section named `opt`."""
     *section, last = [part for part in key.split(".") if not part.isdigit()] or [""]
-    words = set(words_in(last))
-    if section and words <= vocabulary.POINTERS:
-        words |= set(words_in(section[-1]))
+    words = words_of_key(last, section)
     return words <= _KNOWN_WORDS and bool(words & _TELLING_WORDS)
 
 

@@ -5,10 +5,10 @@ Two runs are, if all that differs between them is known to leave the ranked seri
 
 from collections.abc import Hashable, Sequence
 
-from aitkenwatch.logs.params import ParamKind, is_a_size
+from aitkenwatch.logs.params import REPEATS, ParamKind, is_a_size
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.sweeps.entry import Entry
-from aitkenwatch.monitor.sweeps.lineup import REPEATS, Lineup, kind_in, values_in
+from aitkenwatch.monitor.sweeps.lineup import Lineup, kind_in, values_in
 from aitkenwatch.sweep import Trial
 
 _ALWAYS_TUNED = frozenset((ParamKind.TUNED, ParamKind.BATCH, ParamKind.SEED))

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from aitkenwatch import sweep
-from aitkenwatch.logs.params import Naming, Param, ParamKind, naming_of
+from aitkenwatch.logs.params import REPEATS, Naming, Param, ParamKind, naming_of
 from aitkenwatch.monitor.sweeps.entry import Identity
 from aitkenwatch.monitor.sweeps.membership import naming_in
 from aitkenwatch.monitor.sweeps.stand_ins import without_secrets
@@ -14,7 +14,6 @@ from aitkenwatch.monitor.sweeps.stand_ins import without_secrets
 Column = list[Param | None]
 """One param's value in each run."""
 
-REPEATS = (ParamKind.SEED, ParamKind.FOLD)
 _OTHER = "(other)"
 _REPEAT = "(other) seed"
 """Stand-ins for all that may not be shown, so that a ranking still tells settings apart and groups their repeats."""
@@ -105,7 +104,8 @@ class Lineup:
         self.identities = tuple(identities)
         namings = [naming_in(folder, identity) for identity in identities]
         self.is_a_search = naming_of(folder.rpartition("/")[2]).is_trial or all(it.is_trial for it in namings)
-        self.columns = _with_drawn_as_tuned(self._params(namings))
+        named = _varying([naming.params for naming in namings])
+        self.columns = _with_drawn_as_tuned(self._params(named))
         """The params that vary."""
         self.name_numbers = self._name_numbers(namings)
         """The numbers in the names that nothing explains."""
@@ -113,7 +113,7 @@ class Lineup:
         """Those of them that do more than count the runs."""
         self.is_drawn = any(map(_was_drawn, self.columns.values()))
         """Whether the params are those of a random search."""
-        is_named = any(kind_in(it) not in REPEATS for it in _varying([naming.params for naming in namings]).values())
+        is_named = any(kind_in(it) not in REPEATS for it in named.values())
         self.is_only_printed = not is_named and any(identity.is_printed for identity in identities)
         """Whether console text is all that says how some runs are tuned."""
         self.concealed = [_concealed_in(folder, identity) for identity in identities]
@@ -134,9 +134,8 @@ class Lineup:
         """Whether the same params come again and again, as they do on several data sets or folds that nothing names."""
         self.for_ranking = self._for_ranking(namings)
 
-    def _params(self, namings: list[Naming]) -> dict[str, Column]:
+    def _params(self, named: dict[str, Column]) -> dict[str, Column]:
         stated = _varying([dict(identity.config.params) for identity in self.identities])
-        named = _varying([naming.params for naming in namings])
         self._stated = list(stated.values())
         for name, column in named.items():
             if not self._is_stated(column):

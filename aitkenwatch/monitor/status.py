@@ -7,6 +7,7 @@ from enum import StrEnum
 from aitkenwatch.engine import Forecast, RunCurves, StopPolicy, forecast_of
 from aitkenwatch.logs import Problem, Run, Series
 from aitkenwatch.monitor.place import Place, Sweep
+from aitkenwatch.stop_files import Record
 
 
 class State(StrEnum):
@@ -15,10 +16,11 @@ class State(StrEnum):
     FINISHED = "finished"
     ENDED = "ended"
     CRASHED = "crashed"
+    STOPPED = "stopped"
 
     @property
     def over(self) -> bool:
-        return self in (State.FINISHED, State.ENDED, State.CRASHED)
+        return self in (State.FINISHED, State.ENDED, State.CRASHED, State.STOPPED)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,6 +44,8 @@ class RunStatus:
     problems: tuple[Problem, ...] = ()
     place: Place | None = None
     """None for a run that has no rival."""
+    record: Record | None = None
+    """Why a `stopped` run stopped, and what it saved."""
 
     @property
     def metric(self) -> str | None:

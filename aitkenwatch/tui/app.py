@@ -8,7 +8,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
+from rich.text import Text
 from textual.app import App, ComposeResult, SystemCommand
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.message import Message
@@ -17,19 +19,18 @@ from textual.widgets import Input, Label
 
 from aitkenwatch.alerts.actions import Actions
 from aitkenwatch.monitor import Settings
+from aitkenwatch.tui.chart_panel import ChartPanel
 from aitkenwatch.tui.feed import Feed
+from aitkenwatch.tui.footer import footer_key_at, footer_lines
 from aitkenwatch.tui.keys import KEYS
 from aitkenwatch.tui.layout import panel_heights
 from aitkenwatch.tui.news import take_event
 from aitkenwatch.tui.notify import notify_terminal
-from aitkenwatch.tui.panel import Panel
+from aitkenwatch.tui.panel import Painter, Panel
 from aitkenwatch.tui.scene import Scene
 from aitkenwatch.tui.what_if import supposed
-from aitkenwatch.views.chart import LABEL_WIDTH, ChartView, step_axis
-from aitkenwatch.views.run_chart import OVERLAY_INKS
+from aitkenwatch.tui.why_panel import WhyPanel
 
-MOST_ZOOM = 14
-"""Each level halves the steps shown, so this brings a million of them down to about one a column."""
 _QUESTIONS = {
     "filter": " Filter: ",
     "target": " Target value: ",
@@ -46,7 +47,7 @@ class News(Message):
 class WatchApp(App[None]):
     TITLE = "aitkenwatch"
     CSS_PATH = "app.tcss"
-    AUTO_FOCUS = "SeriesPicker Input, Help VerticalScroll, CommandPalette Input"
+    AUTO_FOCUS = "Picker Input, Help VerticalScroll, CommandPalette Input"
     BINDINGS: ClassVar[list[BindingType]] = [Binding(key.keys, key.action, key.description, show=False) for key in KEYS]
 
     def __init__(self, paths: list[str], settings: Settings, actions: Actions, ascii_only: bool = False) -> None:
@@ -54,20 +55,39 @@ class WatchApp(App[None]):
         # The terminal's own colours suit a light background, a dark one and sixteen colours alike.
         self.theme = "ansi-dark"
         self.feed = Feed(paths, settings, actions)
-        self.scene = scene = Scene(self.feed, paths, settings, ChartView(ascii_only=ascii_only))
-        painters = {
+        self.scene = scene = Scene(self.feed, paths, settings, ascii_only)
+        self.chart = ChartPanel(scene)
+        self.why = WhyPanel(scene)
+        painters: dict[str, Painter] = {
             "title": scene.title_lines,
             "banner": scene.banner_lines,
             "sweep": scene.sweep_lines,
-            "table": scene.table_lines,
-            "body": scene.body_lines,
-            "notes": scene.note_lines,
-            "footer": scene.footer_lines,
+            "table": lambda width, height: scene.table_lines(width, height, self.chart.overlaid),
+            "body": self._body_lines,
+            "notes": self._note_lines,
+            "footer": partial(footer_lines, scene),
         }
         self.panels = {name: Panel(name, painter, ascii_only) for name, painter in painters.items()}
         self._question: str | None = None
         self._before_asking: Settings | None = None
         self._view_chosen = False
+
+    def _body_lines(self, width: int, height: int) -> list[Text]:
+        scene = self.scene
+        status = scene.table.selected
+        if scene.view == "alerts":
+            return scene.in_view(scene.alert_lines(width), height)
+        if status is None:
+            return scene.waiting_lines(width)
+        if scene.view == "trust":
+            return scene.in_view(self.why.lines(status, width, height), height)
+        return self.chart.lines(status, width, height)
+
+    def _note_lines(self, width: int, height: int) -> list[Text]:
+        status = self.scene.table.selected
+        if status is None:
+            return []
+        return self.scene.note_lines(width, height, self.chart.note_lines(width)) + self.why.note_lines(status, width)
 
     def compose(self) -> ComposeResult:
         yield from self.panels.values()
@@ -79,6 +99,11 @@ class WatchApp(App[None]):
             for number in (signal.SIGTERM, signal.SIGHUP):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
         self.redraw()
+
+    def pop_screen(self) -> AwaitComplete:
+        """A dialog's answer may have changed the scene."""
+        self.call_after_refresh(self.redraw)
+        return super().pop_screen()
 
     def on_unmount(self) -> None:
         self.feed.stop()
@@ -106,7 +131,7 @@ class WatchApp(App[None]):
     async def run_action(self, action: Any, default_namespace: Any = None, namespaces: Any = None) -> bool:
         """Every action changes the scene, and nothing else has to remember to redraw it."""
         self.scene.notice = ""
-        handled = await super().run_action(action, default_namespace, namespaces)
+        handled = await super().run_action(action, default_namespace, {"chart": self.chart, "why": self.why})
         self.redraw()
         return handled
 
@@ -133,13 +158,13 @@ class WatchApp(App[None]):
             self.scene.scrolled += rows
         else:
             self.scene.table.move_to(self.scene.table.cursor + rows)
-            self.scene.chart_view = replace(self.scene.chart_view, cursor=None)
+            self.chart.drop_cursor()
 
     def action_page(self, direction: int) -> None:
         self.action_move(direction * self.scene.table.page)
 
     def action_show(self, view: str) -> None:
-        self.scene.table.move_to(self.scene.table.cursor)
+        self.scene.table.hold()
         self.scene.view = view
         self.scene.scrolled = 0
         self._view_chosen = True
@@ -149,8 +174,8 @@ class WatchApp(App[None]):
         if self._question is not None:
             self._answer("", cancelled=True)
             await self._close_prompt()
-        elif scene.chart_view.cursor is not None:
-            scene.chart_view = replace(scene.chart_view, cursor=None)
+        elif self.chart.drop_cursor():
+            return
         elif scene.view in ("trust", "alerts") and len(scene.table.rows) == 1:
             self.action_show("detail")
         elif scene.view != "overview":
@@ -176,77 +201,37 @@ class WatchApp(App[None]):
             state = "muted" if status.key in self.feed.muted else "on again"
             self.scene.notice = f"Alerts and actions for {status.run.name} are {state}."
 
-    def action_overlay(self) -> None:
-        if status := self.scene.table.selected:
-            if status.key in self.scene.overlaid:
-                self.scene.overlaid.remove(status.key)
-            else:
-                self.scene.overlaid = [*self.scene.overlaid, status.key][-len(OVERLAY_INKS) :]
-
-    def action_flip(self, name: str) -> None:
-        changes: dict[str, Any] = {name: not getattr(self.scene.chart_view, name)}
-        self.scene.chart_view = replace(self.scene.chart_view, **changes)
-        if name == "by_time" and (chart := self.scene.chart()) and not chart.seconds_per_step:
-            self.scene.notice = "This log has no times, and its pace is not known yet."
-
-    def action_zoom(self, levels: int) -> None:
-        view = self.scene.chart_view
-        self.scene.chart_view = replace(view, zoom=min(max(view.zoom + levels, 0), MOST_ZOOM))
-
-    def _place_cursor(self, columns: float, from_left: bool) -> None:
-        view, chart = self.scene.chart_view, self.scene.chart()
-        if not (chart and chart.lines):
-            return
-        axis = step_axis(chart, view)
-        whole = step_axis(chart, replace(view, zoom=0))
-        if from_left:
-            start = 0.0
-        elif view.cursor is None:
-            start = float(axis.share(chart.lines[0].step[-1]))
-        else:
-            start = float(axis.share(view.cursor))
-        plot_width = max(self.size.width - LABEL_WIDTH - 1, 1)
-        step = float(axis.value(start + columns / plot_width))
-        self.scene.chart_view = replace(view, cursor=min(max(step, whole.low), whole.high))
-
-    def action_cursor(self, direction: int) -> None:
-        self._place_cursor(0 if self.scene.chart_view.cursor is None else direction, from_left=False)
-
     def action_reset(self) -> None:
         scene = self.scene
-        scene.chart_view = ChartView(ascii_only=scene.chart_view.ascii_only)
-        scene.shown_series, scene.overlaid = None, []
+        self.chart.reset()
         if scene.table.selected:
             self.feed.suppose(scene.table.selected.key, None)
 
     def action_help(self) -> None:
-        from aitkenwatch.tui.dialogs import Help
+        from aitkenwatch.tui.help import Help
 
-        self.push_screen(Help(self.scene.chart_view.ascii_only))
+        self.push_screen(Help(self.scene.ascii_only))
 
-    def action_pick(self, purpose: str) -> None:
-        from aitkenwatch.tui.dialogs import SeriesPicker
+    def action_pick_metric(self) -> None:
+        from aitkenwatch.tui.picker import Picker
 
         if (status := self.scene.table.selected) is None:
             return
-        self.scene.table.move_to(self.scene.table.cursor)
+        self.scene.table.hold()
 
         def picked(name: str | None) -> None:
             if name is not None:
-                self.scene.shown_series = name if purpose == "view" else None
-                if purpose == "judge":
-                    tried = self.feed.what_ifs.get(status.key, self.scene.settings)
-                    self.feed.suppose(status.key, replace(tried, metric=name))
-            self.redraw()
+                self.chart.shown_series = None
+                tried = self.feed.what_ifs.get(status.key, self.scene.settings)
+                self.feed.suppose(status.key, replace(tried, metric=name))
 
-        title = "Judge this run by which series?" if purpose == "judge" else "Chart which series?"
-        self.push_screen(SeriesPicker(title, list(status.run.series)), picked)
+        self.push_screen(Picker("Judge this run by which series?", list(status.run.series)), picked)
 
     async def action_ask(self, question: str) -> None:
         status = self.scene.table.selected
         if self._question is not None or (status is None and question != "filter"):
             return
-        self.scene.table.move_to(self.scene.table.cursor)
+        self.scene.table.hold()
         self._question = question
         self._before_asking = self.feed.what_ifs.get(status.key) if status else None
         typed = self.scene.table.filter if question == "filter" else ""
@@ -292,21 +277,16 @@ class WatchApp(App[None]):
             if click.double and click.y:
                 self.action_show("detail")
         elif click.panel == "body" and self.scene.view in ("overview", "detail"):
-            self._place_cursor(click.x - LABEL_WIDTH - 0.5, from_left=True)
+            self.chart.click(click.x, click.y)
         elif click.panel == "banner":
             self.action_dismiss_banner()
-        elif click.panel == "footer":
-            edge = 0
-            for action, (shown, word) in self.scene.footer_layout(self.size.width):
-                edge += len(shown[0]) + len(word)
-                if click.x < edge:
-                    await self.run_action(action)
-                    break
+        elif click.panel == "footer" and (key := footer_key_at(self.scene, self.size.width, click.x)):
+            await self.run_action(key.action)
         self.redraw()
 
     def on_panel_wheeled(self, wheel: Panel.Wheeled) -> None:
         if wheel.panel == "body" and self.scene.view in ("overview", "detail"):
-            self.action_zoom(-wheel.direction)
+            self.chart.wheel(wheel.direction)
         else:
             self.action_move(wheel.direction)
         self.redraw()

@@ -1,18 +1,8 @@
 """One list of keys feeds the bindings, the footer, the help and the command palette."""
 
-from typing import NamedTuple
-
-
-class Key(NamedTuple):
-    keys: str
-    shown: str
-    action: str
-    description: str
-    footer: str = ""
-    """Its label in the footer."""
-    views: str = ""
-    """The views in whose footer it stands."""
-
+from aitkenwatch.tui.chart_panel import CHART_KEYS
+from aitkenwatch.tui.key import Key
+from aitkenwatch.tui.why_panel import WHY_KEYS
 
 KEYS = (
     Key("up,k", "↑ k", "move(-1)", "Previous run"),
@@ -23,27 +13,19 @@ KEYS = (
     Key("end,G", "G", "move(1000000)", "Last run"),
     Key("escape", "esc", "back", "Back; clear cursor, filter", "back", "detail trust alerts"),
     Key("enter", "enter", "show('detail')", "The run in detail", "details", "overview"),
-    Key("w", "w", "show('trust')", "Why trust this forecast?", "why", "overview detail"),
+    *WHY_KEYS,
     Key("s", "s", "sort", "Sort by the next column", "sort", "overview"),
     Key("S", "S", "reverse", "Reverse the order"),
     Key("slash", "/", "ask('filter')", "Filter by name or verdict", "filter", "overview"),
     Key("a", "a", "show('alerts')", "Past alerts, file problems", "alerts", "overview"),
     Key("d", "d", "dismiss_banner", "Dismiss the banner"),
     Key("M", "M", "mute", "Mute alerts and actions"),
-    Key("m", "m", "pick('judge')", "What if: another metric", "metric", "overview detail"),
+    Key("m", "m", "pick_metric", "What if: another metric", "metric", "overview detail"),
     Key("t", "t", "ask('target')", "What if: a target", "target", "detail"),
     Key("o", "o", "ask('tolerance')", "What if: a tolerance", "tol.", "detail"),
     Key("p", "p", "ask('plan')", "What if: a planned length", "plan", "detail"),
     Key("r", "r", "reset", "Reset what-ifs and chart"),
-    Key("v", "v", "pick('view')", "Chart any logged series"),
-    Key("space", "space", "overlay", "Overlay this run on charts"),
-    Key("l", "l", "flip('log_y')", "Log or linear values", "log", "detail"),
-    Key("L", "L", "flip('log_x')", "Log or linear steps"),
-    Key("x", "x", "flip('by_time')", "Steps or time"),
-    Key("plus,equals_sign", "+", "zoom(1)", "Zoom in"),
-    Key("minus", "-", "zoom(-1)", "Zoom out"),
-    Key("left,comma", "← ,", "cursor(-1)", "Chart cursor left"),
-    Key("right,full_stop", "→ .", "cursor(1)", "Chart cursor right"),
+    *CHART_KEYS,
     Key("question_mark", "?", "help", "This help", "help", "overview detail trust alerts"),
     Key("q,ctrl+c", "q", "quit", "Quit", "quit", "overview detail trust alerts"),
 )
@@ -51,7 +33,3 @@ LEGEND = (
     "■ stop it   ▲ ! ? look at it   ★ likely winner   ☆ may win   × cannot win",
     "After a name: + overlaid, ~ what-if, m muted. ctrl+p opens the command palette.",
 )
-
-
-def footer_keys(view: str) -> list[Key]:
-    return [key for key in KEYS if view in key.views.split()]

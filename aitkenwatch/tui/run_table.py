@@ -122,6 +122,10 @@ class RunTable:
     def move_to(self, place: int) -> None:
         self.cursor, self._touched = max(min(place, len(self.rows) - 1), 0), monotonic()
 
+    def hold(self) -> None:
+        """The user is about to act on the selected run, so the cursor must stay with it."""
+        self.move_to(self.cursor)
+
     def click(self, x: int, y: int) -> None:
         if y:
             self.move_to(self._top + y - 1)

@@ -1,7 +1,5 @@
 """What is on the screen, as state, and the lines that each panel draws from it."""
 
-import math
-import textwrap
 import time
 from collections import deque
 from dataclasses import dataclass, field
@@ -12,42 +10,24 @@ from aitkenwatch.alerts.ledger import Event
 from aitkenwatch.engine.stopping.words import plural
 from aitkenwatch.monitor import RunStatus, Settings, State
 from aitkenwatch.tui.feed import Feed, Picture
-from aitkenwatch.tui.keys import footer_keys
+from aitkenwatch.tui.lines import WIDE_WIDTH, rule, wrapped
 from aitkenwatch.tui.run_table import RunTable
 from aitkenwatch.tui.what_if import described
-from aitkenwatch.views.chart import Chart, ChartView, draw, legend, reading_at
 from aitkenwatch.views.names import shortened
 from aitkenwatch.views.rows import badge_of, verdict_word
-from aitkenwatch.views.run_chart import chart_of
 from aitkenwatch.views.summary import census, facts_about, stop_message
 from aitkenwatch.views.sweeps import summary_of, sweep_near
-from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
 from aitkenwatch.views.words import plain
 
 KEPT_EVENTS = 500
 MOST_PROBLEMS_WHILE_WAITING = 20
 # Sizes in cells, chosen by eye with 80x24 as the design.
-WIDE_WIDTH = 76
 SWEEP_NAME_PARTS = 4
 """A sweep's name takes at most one of this many parts of its banner."""
-LEAST_WRAP_WIDTH = 10
-LEAST_RULE_TITLE_WIDTH = 24
 LEAST_PATHS_WIDTH = 4
-LEAST_TRUST_CHART_HEIGHT = 7
 REASON_ONLY_LINES = 2
 """Notes this short have no room for the facts."""
 _NAME = " aitkenwatch "
-
-
-def _wrapped(sentence: str, width: int, style: str = "") -> list[Text]:
-    return [Text(f" {line}", style) for line in textwrap.wrap(plain(sentence), max(width - 2, LEAST_WRAP_WIDTH))]
-
-
-def _rule(title: str, width: int, right: Text | None = None) -> Text:
-    if right is None or len(right) + LEAST_RULE_TITLE_WIDTH > width:
-        right = Text()
-    left = Text.assemble(("─ ", "dim"), (shortened(title, width - len(right) - 5), "bold"), " ")
-    return Text.assemble(left, ("─" * (width - left.cell_len - right.cell_len), "dim"), right)
 
 
 def _event_line(event: Event) -> Text:
@@ -69,12 +49,10 @@ class Scene:
     feed: Feed
     paths: list[str]
     settings: Settings
-    chart_view: ChartView
+    ascii_only: bool
     picture: Picture = field(default_factory=Picture)
     table: RunTable = field(default_factory=RunTable)
     view: str = "overview"
-    shown_series: str | None = None
-    overlaid: list[str] = field(default_factory=list)
     banners: dict[str, RunStatus] = field(default_factory=dict)
     """The stops that have not been dismissed, oldest first."""
     log: deque[Event] = field(default_factory=lambda: deque(maxlen=KEPT_EVENTS))
@@ -82,12 +60,12 @@ class Scene:
     """How far the trust or the alerts view is scrolled."""
     notice: str = ""
 
-    def chart(self) -> Chart | None:
-        status, runs = self.table.selected, self.picture.snapshot.runs
-        if status is None:
-            return None
-        others = [runs[key] for key in self.overlaid if key in runs and key != status.key]
-        return chart_of(status, self.shown_series, others)
+    def title_of(self, status: RunStatus) -> str:
+        """For the rule over the selected run's chart."""
+        title = plain(status.run.name)
+        if len(self.table.rows) > 1:
+            title += f" ({self.table.cursor + 1}/{len(self.table.rows):,})"
+        return title
 
     def _problems(self) -> list[str]:
         snapshot = self.picture.snapshot
@@ -135,11 +113,11 @@ class Scene:
         title = f" {shortened(plain(sweep.name), width // SWEEP_NAME_PARTS)}: " if has_others else " "
         return [Text(title + summary_of(sweep, self.settings.prune, width - len(title)), "green")]
 
-    def table_lines(self, width: int, height: int) -> list[Text]:
-        tags = {"+": set(self.overlaid), "~": self.feed.what_ifs.keys(), "m": self.feed.muted}
+    def table_lines(self, width: int, height: int, overlaid: list[str]) -> list[Text]:
+        tags = {"+": set(overlaid), "~": self.feed.what_ifs.keys(), "m": self.feed.muted}
         return self.table.lines(width, height, tags)
 
-    def _waiting_lines(self, width: int) -> list[Text]:
+    def waiting_lines(self, width: int) -> list[Text]:
         if self.picture.snapshot.runs:
             return []
         if self.picture.snapshot.loading:
@@ -147,104 +125,43 @@ class Scene:
         wait = f"Waiting for logs in {', '.join(self.paths)}. TensorBoard events, CSV, JSON lines, console logs, "
         lines = [
             Text(),
-            *_wrapped(f"{wait}MLflow and W&B files show up here as soon as they are written.", width),
+            *wrapped(f"{wait}MLflow and W&B files show up here as soon as they are written.", width),
             Text(),
         ]
         for problem in self._problems()[:MOST_PROBLEMS_WHILE_WAITING]:
-            lines += _wrapped(problem, width, "yellow")
+            lines += wrapped(problem, width, "yellow")
         return lines
 
-    def _trust_lines(self, status: RunStatus, width: int, height: int) -> list[Text]:
-        lines = [_rule(f"{plain(status.run.name)} · why trust this forecast?", width)]
-        key, record = self.picture.track_record or ("", None)
-        if key != status.key:
-            return [*lines, Text(" Replaying the run…", "dim")]
-        if record is None:
-            return [*lines, Text(" There is no forecast to examine.", "dim")]
-        lines += _wrapped(track_record_sentence(status, record), width)
-        lines += [Text.assemble(" ", line) for line in estimator_table(record, width - 1)]
-        charts = list(trust_charts(status, record).items())
-        view = ChartView(ascii_only=self.chart_view.ascii_only)
-        across = 2 if width >= WIDE_WIDTH else 1
-        down = max(math.ceil(len(charts) / across), 1)
-        block_width = width // across
-        block_height = max((height - len(lines)) // down, LEAST_TRUST_CHART_HEIGHT)
-        for start in range(0, len(charts), across):
-            blocks = [
-                [_rule(title, block_width - 1), *draw(chart, view, block_width - 1, block_height - 1)]
-                for title, chart in charts[start : start + across]
-            ]
-            for row in range(block_height):
-                cells = [block[row] if row < len(block) else Text() for block in blocks]
-                for cell in cells:
-                    cell.truncate(block_width, pad=True)
-                lines.append(Text.assemble(*cells))
-        return lines
-
-    def _alert_lines(self, width: int) -> list[Text]:
-        lines = [_rule("Alerts, newest first", width)]
+    def alert_lines(self, width: int) -> list[Text]:
+        lines = [rule("Alerts, newest first", width)]
         for event in map(_event_line, reversed(self.log)):
-            lines += _wrapped(event.plain, width, str(event.style))
+            lines += wrapped(event.plain, width, str(event.style))
         if not self.log:
             lines.append(Text(" None yet.", "dim"))
-        lines += [Text(), _rule("File problems", width)]
-        problems = [line for problem in self._problems()[:KEPT_EVENTS] for line in _wrapped(problem, width, "yellow")]
+        lines += [Text(), rule("File problems", width)]
+        problems = [line for problem in self._problems()[:KEPT_EVENTS] for line in wrapped(problem, width, "yellow")]
         return lines + (problems or [Text(" None.", "dim")])
 
-    def _scrolled(self, lines: list[Text], height: int) -> list[Text]:
+    def in_view(self, lines: list[Text], height: int) -> list[Text]:
         self.scrolled = max(min(self.scrolled, len(lines) - height), 0)
         return lines[self.scrolled :]
 
-    def body_lines(self, width: int, height: int) -> list[Text]:
-        status = self.table.selected
-        if self.view == "alerts":
-            return self._scrolled(self._alert_lines(width), height)
-        if self.view == "trust" and status is not None:
-            return self._scrolled(self._trust_lines(status, width, height), height)
-        chart = self.chart()
-        if status is None or chart is None:
-            return self._waiting_lines(width)
-        title = plain(status.run.name)
-        if len(self.table.rows) > 1:
-            title += f" ({self.table.cursor + 1}/{len(self.table.rows):,})"
-        scales = [name for name, on in (("log y", self.chart_view.log_y), ("log x", self.chart_view.log_x)) if on]
-        if self.chart_view.zoom:
-            scales.append(f"zoom ×{2**self.chart_view.zoom}")
-        rule = _rule(" · ".join([title, *scales]), width, legend(chart, self.chart_view.ascii_only))
-        return [rule, *draw(chart, self.chart_view, width, height - 1)]
-
-    def note_lines(self, width: int, height: int) -> list[Text]:
+    def note_lines(self, width: int, height: int, from_chart: list[Text]) -> list[Text]:
         status = self.table.selected
         if status is None:
             return []
         tried = self.feed.what_ifs.get(status.key)
-        lines = _wrapped(described(tried, self.settings), width, "yellow") if tried else []
-        if self.chart_view.cursor is not None and (chart := self.chart()):
-            lines += _wrapped(reading_at(chart, self.chart_view.cursor), width, "bold")
+        lines = wrapped(described(tried, self.settings), width, "yellow") if tried else []
+        lines += from_chart
         badge = badge_of(status)
         lead = badge.text.strip() if self.view != "overview" else ""
         sentence = f"{lead}: {status.forecast.reason}" if lead else status.forecast.reason
-        reason = _wrapped(sentence, width)
+        reason = wrapped(sentence, width)
         reason[0].stylize(badge.style, 1, len(lead) + 1)
         lines += reason
         if height > REASON_ONLY_LINES:
             lines += [
                 Text.assemble((f" {label:<10}", "dim"), value) for label, value in facts_about(status, time.time())
             ]
-        lines += [line for problem in status.problems for line in _wrapped(f"Note: {problem}", width, "yellow")]
-        if self.picture.track_record and self.picture.track_record[0] == status.key:
-            lines += _wrapped(track_record_sentence(status, self.picture.track_record[1]), width, "dim")
+        lines += [line for problem in status.problems for line in wrapped(f"Note: {problem}", width, "yellow")]
         return lines
-
-    def footer_lines(self, width: int, height: int) -> list[Text]:
-        if self.notice:
-            return [Text(f" {plain(self.notice)}", "bold yellow")]
-        return [Text.assemble(*(part for _, label in self.footer_layout(width) for part in label))]
-
-    def footer_layout(self, width: int) -> list[tuple[str, tuple[tuple[str, str], str]]]:
-        """Each key's action and label. Where they do not all fit, help and quit stay."""
-        labels = [(key.action, ((f" {key.shown}", "bold cyan"), f" {key.footer} ")) for key in footer_keys(self.view)]
-        optional, kept = labels[:-2], labels[-2:]
-        while optional and sum(len(shown[0]) + len(word) for _, (shown, word) in optional + kept) > width:
-            optional.pop()
-        return optional + kept

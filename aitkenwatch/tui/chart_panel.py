@@ -1,0 +1,125 @@
+"""The chart of the selected run: what it shows, how it is drawn, and its keys."""
+
+from dataclasses import replace
+from typing import Any
+
+from rich.text import Text
+from textual.dom import DOMNode
+
+from aitkenwatch.monitor import RunStatus
+from aitkenwatch.tui.key import Key
+from aitkenwatch.tui.lines import rule, wrapped
+from aitkenwatch.tui.scene import Scene
+from aitkenwatch.views.chart import LABEL_WIDTH, Chart, ChartView, draw, legend, reading_at, step_axis
+from aitkenwatch.views.run_chart import OVERLAY_INKS, chart_of
+
+MOST_ZOOM = 14
+"""Each level halves the steps shown, so this brings a million of them down to about one a column."""
+CHART_KEYS = (
+    Key("v", "v", "chart.pick", "Chart any logged series"),
+    Key("space", "space", "chart.overlay", "Overlay this run on charts"),
+    Key("l", "l", "chart.flip('log_y')", "Log or linear values", "log", "detail"),
+    Key("L", "L", "chart.flip('log_x')", "Log or linear steps"),
+    Key("x", "x", "chart.flip('by_time')", "Steps or time"),
+    Key("plus,equals_sign", "+", "chart.zoom(1)", "Zoom in"),
+    Key("minus", "-", "chart.zoom(-1)", "Zoom out"),
+    Key("left,comma", "← ,", "chart.cursor(-1)", "Chart cursor left"),
+    Key("right,full_stop", "→ .", "chart.cursor(1)", "Chart cursor right"),
+)
+
+
+class ChartPanel(DOMNode):
+    """A node only so that Textual runs its actions, which keys name as `chart.NAME`."""
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__()
+        self._scene = scene
+        self.reset()
+
+    def reset(self) -> None:
+        self.view = ChartView(ascii_only=self._scene.ascii_only)
+        self.shown_series: str | None = None
+        self.overlaid: list[str] = []
+
+    def chart(self) -> Chart | None:
+        status, runs = self._scene.table.selected, self._scene.picture.snapshot.runs
+        if status is None:
+            return None
+        others = [runs[key] for key in self.overlaid if key in runs and key != status.key]
+        return chart_of(status, self.shown_series, others)
+
+    def lines(self, status: RunStatus, width: int, height: int) -> list[Text]:
+        chart = self.chart()
+        if chart is None:
+            return []
+        scales = [name for name, on in (("log y", self.view.log_y), ("log x", self.view.log_x)) if on]
+        if self.view.zoom:
+            scales.append(f"zoom ×{2**self.view.zoom}")
+        title = " · ".join([self._scene.title_of(status), *scales])
+        return [rule(title, width, legend(chart, self.view.ascii_only)), *draw(chart, self.view, width, height - 1)]
+
+    def note_lines(self, width: int) -> list[Text]:
+        """What the notes under the chart start with."""
+        if self.view.cursor is not None and (chart := self.chart()):
+            return wrapped(reading_at(chart, self.view.cursor), width, "bold")
+        return []
+
+    def drop_cursor(self) -> bool:
+        """Returns whether there was one."""
+        had_cursor = self.view.cursor is not None
+        self.view = replace(self.view, cursor=None)
+        return had_cursor
+
+    def click(self, x: int, y: int) -> None:
+        self._place_cursor(x - LABEL_WIDTH - 0.5, from_left=True)
+
+    def wheel(self, direction: int) -> None:
+        self.action_zoom(-direction)
+
+    def action_pick(self) -> None:
+        from aitkenwatch.tui.picker import Picker
+
+        if (status := self._scene.table.selected) is None:
+            return
+        self._scene.table.hold()
+
+        def picked(name: str | None) -> None:
+            self.shown_series = name or self.shown_series
+
+        self.app.push_screen(Picker("Chart which series?", list(status.run.series)), picked)
+
+    def action_overlay(self) -> None:
+        if status := self._scene.table.selected:
+            if status.key in self.overlaid:
+                self.overlaid.remove(status.key)
+            else:
+                self.overlaid = [*self.overlaid, status.key][-len(OVERLAY_INKS) :]
+
+    def action_flip(self, name: str) -> None:
+        changes: dict[str, Any] = {name: not getattr(self.view, name)}
+        self.view = replace(self.view, **changes)
+        if name == "by_time" and (chart := self.chart()) and not chart.seconds_per_step:
+            self._scene.notice = "This log has no times, and its pace is not known yet."
+
+    def action_zoom(self, levels: int) -> None:
+        view = self.view
+        self.view = replace(view, zoom=min(max(view.zoom + levels, 0), MOST_ZOOM))
+
+    def _place_cursor(self, columns: float, from_left: bool) -> None:
+        view, chart = self.view, self.chart()
+        if not (chart and chart.lines):
+            return
+        axis = step_axis(chart, view)
+        whole = step_axis(chart, replace(view, zoom=0))
+        if from_left:
+            start = 0.0
+        elif view.cursor is None:
+            start = float(axis.share(chart.lines[0].step[-1]))
+        else:
+            start = float(axis.share(view.cursor))
+        plot_width = max(self.app.size.width - LABEL_WIDTH - 1, 1)
+        step = float(axis.value(start + columns / plot_width))
+        self.view = replace(view, cursor=min(max(step, whole.low), whole.high))
+
+    def action_cursor(self, direction: int) -> None:
+        self._place_cursor(0 if self.view.cursor is None else direction, from_left=False)

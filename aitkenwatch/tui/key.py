@@ -1,0 +1,15 @@
+"""What the bindings, the footer, the help and the command palette know of a key."""
+
+from typing import NamedTuple
+
+
+class Key(NamedTuple):
+    keys: str
+    shown: str
+    action: str
+    """An action of the app, or with `chart.` or `why.` before it, of that panel."""
+    description: str
+    footer: str = ""
+    """Its label in the footer."""
+    views: str = ""
+    """The views in whose footer it stands."""

@@ -3,6 +3,7 @@
 import functools
 import logging
 import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
@@ -11,14 +12,16 @@ import click
 
 from aitkenwatch.cli.command import option
 from aitkenwatch.cli.debug import debug_logging
-from aitkenwatch.cli.values import LOG_PATH, count, line_pattern, positive, real
+from aitkenwatch.cli.values import LOG_PATH, count, line_pattern, name_or_path, positive, real
 from aitkenwatch.engine import Tolerance, Verdict
 from aitkenwatch.logs import ReadOptions
 from aitkenwatch.monitor import Settings
+from aitkenwatch.monitor.deadline import parse_deadline
 
 logger = logging.getLogger(__name__)
 _reading = functools.partial(option, section="reading")
 _judging = functools.partial(option, section="judging")
+_questions = functools.partial(option, section="questions, which change no verdict")
 _sweeps = functools.partial(option, section="sweeps")
 
 paths_argument = click.argument(
@@ -86,6 +89,22 @@ def reading_options(command: Callable[..., int]) -> Callable[..., int]:
         return command(settings=settings, **others)
 
     return with_settings
+
+
+def _deadline(text: str) -> float:
+    return parse_deadline(text, time.time())
+
+
+def question_options(command: Callable[..., int]) -> Callable[..., int]:
+    """Adds the options below to the `settings`. It goes after `reading_options`."""
+
+    @_questions("--baseline", type=name_or_path, metavar="RUN", help="compare with this run: its name, or any path")
+    @_questions("--deadline", type=_deadline, metavar="WHEN", help="when time runs out: 24h, 1-12:00:00, 18:00, ...")
+    @functools.wraps(command)
+    def with_questions(*, settings: Settings, baseline: str | None, deadline: float | None, **others: Any) -> int:
+        return command(settings=replace(settings, baseline=baseline, deadline=deadline), **others)
+
+    return with_questions
 
 
 def sweep_options(command: Callable[..., int]) -> Callable[..., int]:

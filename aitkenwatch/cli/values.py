@@ -38,6 +38,12 @@ def count(text: str) -> int:
     return value
 
 
+def name_or_path(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text
+
+
 def line_pattern(text: str) -> re.Pattern[str]:
     try:
         pattern = re.compile(text)

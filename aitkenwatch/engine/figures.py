@@ -14,6 +14,7 @@ from aitkenwatch.engine.result import Estimate, Forecast, SeriesForecast
 from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.reasons import reason_for, why_no_limit
 from aitkenwatch.engine.stopping.rules import Assessment
+from aitkenwatch.engine.stopping.target import target_of
 from aitkenwatch.engine.stopping.verdict import Trend, Verdict
 
 _RECENT_INTERVALS = 64
@@ -124,11 +125,13 @@ def forecast_of(decision: Decision, stage: float | None = None) -> Forecast:
     if steps_remaining is not None:
         stages_remaining = math.ceil(steps_remaining / (stage or interval) - _ROUNDING)
     has_a_choice = not run.finished and decision.failure is None
+    target = target_of(decision)
 
     return Forecast(
         **vars(of_metric),
         verdict=decision.verdict,
-        reason=reason_for(decision),
+        reason=reason_for(decision, target),
+        target=target,
         score=of_score,
         judged_by_score=decision.by_score if now else run.deciding_metric is not run.metric,
         risk=decision.deciding.risk if decision.deciding and has_a_choice else None,

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine.curves.direction import Direction, Mode
+from aitkenwatch.engine.model.chances import chance_of_meeting
 from aitkenwatch.engine.model.prediction import Prediction
 from aitkenwatch.engine.stopping.reasons import why_no_limit
+from aitkenwatch.engine.stopping.target import TargetChance
 from aitkenwatch.engine.stopping.verdict import Trend, Verdict
 
 
@@ -85,6 +87,7 @@ class Forecast(SeriesForecast):
 
     verdict: Verdict
     reason: str
+    target: TargetChance | None = None
     score: SeriesForecast | None = None
     judged_by_score: bool = False
     risk: float | None = None
@@ -112,3 +115,13 @@ class Forecast(SeriesForecast):
     @property
     def stop(self) -> bool:
         return self.verdict.stop
+
+    def chance_of_target_by(self, step: float) -> float | None:
+        """That the target has been met by a step that lies ahead. A run goes no further than its plan."""
+        target, prediction = self.target, self.prediction
+        if target is None or target.chance is None:
+            return None
+        if prediction is None or target.met or self.final is None or self.final.step == self.step:
+            return target.chance
+        chance = chance_of_meeting(prediction, self.direction.turn(target.value), min(step, prediction.plan or step))
+        return min(chance, target.chance) if step <= prediction.horizon else max(chance, target.chance)

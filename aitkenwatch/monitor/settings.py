@@ -1,6 +1,6 @@
 """What the user asked for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from aitkenwatch.engine import Forecaster, Tolerance
@@ -16,6 +16,10 @@ class Settings:
     target: float | None = None
     total_steps: float | None = None
     stage: float | None = None
+    baseline: str | None = None
+    """The name or the path of the run that the others are compared with."""
+    deadline: float | None = None
+    """When time runs out, in seconds since the epoch."""
     prune: bool = False
     """Whether a sweep may stop its runs."""
     keep: int = 1
@@ -25,3 +29,7 @@ class Settings:
     poll_seconds: float | None = None
     forecaster: Forecaster | None = None
     """One with other parameters than those shipped, as cross-validation needs."""
+
+    def without_questions(self) -> "Settings":
+        """All that a verdict may depend on."""
+        return replace(self, baseline=None, deadline=None)

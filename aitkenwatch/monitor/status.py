@@ -6,7 +6,10 @@ from enum import StrEnum
 
 from aitkenwatch.engine import Forecast, RunCurves, StopPolicy, forecast_of
 from aitkenwatch.logs import Problem, Run, Series
+from aitkenwatch.monitor.comparison import Comparison
+from aitkenwatch.monitor.deadline import AtDeadline
 from aitkenwatch.monitor.place import Place, Sweep
+from aitkenwatch.monitor.plan import PlanChange
 from aitkenwatch.stop_files import Record
 
 
@@ -21,6 +24,21 @@ class State(StrEnum):
     @property
     def over(self) -> bool:
         return self in (State.FINISHED, State.ENDED, State.CRASHED, State.STOPPED)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stopped:
+    """A stop that was honoured, in the terms of the run's log."""
+
+    time: float
+    step: float | None
+    verdict: str | None
+    reason: str
+    checkpoint: str | None
+    """The one that the job wrote as it stopped, which need not be the best."""
+    steps_saved: float | None
+    seconds_saved: float | None
+    """The part of the plan that was not run."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +64,10 @@ class RunStatus:
     """None for a run that has no rival."""
     record: Record | None = None
     """Why a `stopped` run stopped, and what it saved."""
+    baseline: Comparison | None = None
+    """None also for the baseline itself."""
+    deadline: AtDeadline | None = None
+    plan_change: PlanChange | None = None
 
     @property
     def metric(self) -> str | None:
@@ -66,6 +88,28 @@ class RunStatus:
     @property
     def total_steps(self) -> float | None:
         return self.curves.total_steps if self.curves else None
+
+    @property
+    def overrides_its_plan(self) -> bool:
+        """Whether the settings give another plan than one that its logs or configs state."""
+        return self.plan_change is not None and self.plan_change.own_plan is not None
+
+    @property
+    def stopped(self) -> Stopped | None:
+        if self.record is None or self.state is not State.STOPPED:
+            return None
+        # The job counts its steps in its own way, and the plan is on the log's axis.
+        step = self.curves.step if self.curves and self.points else None
+        saved = None if step is None or self.total_steps is None else max(self.total_steps - step, 0.0)
+        return Stopped(
+            time=self.record.time,
+            step=self.record.step if step is None else step,
+            verdict=self.record.verdict,
+            reason=self.record.reason,
+            checkpoint=self.record.saved,
+            steps_saved=saved,
+            seconds_saved=None if saved is None or not self.seconds_per_step else saved * self.seconds_per_step,
+        )
 
     @property
     def checkpoint(self) -> str | None:
@@ -90,6 +134,9 @@ class RunStatus:
             metric_checkpoint=None,
             score_checkpoint=None,
             place=None,
+            baseline=None,
+            deadline=None,
+            plan_change=None,
         )
 
     def _seconds(self, steps: float | None) -> float | None:
@@ -116,6 +163,10 @@ class Snapshot:
     """Files read and files found, while the first reading goes on."""
     sweeps: Mapping[str, Sweep] = field(default_factory=dict)
     """By name."""
+    baseline_key: str | None = None
+    """It is not among the runs if the baseline lies outside the watched paths."""
+    baseline_problem: str | None = None
+    """Why the baseline that was asked for was not found, as a sentence."""
 
     def by_name(self) -> list[RunStatus]:
         return sorted(self.runs.values(), key=lambda status: status.run.name)

@@ -6,6 +6,7 @@ from typing import Any
 
 from aitkenwatch.engine import Estimate, SeriesForecast
 from aitkenwatch.logs import Series
+from aitkenwatch.logs.params.secrets import masked
 from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
 
 SCHEMA = 1
@@ -20,6 +21,15 @@ def counted(value: float | None) -> float | None:
     """A step, as an integer where it is one."""
     value = finite(value)
     return int(value) if value is not None and value.is_integer() else value
+
+
+def _chance(value: float | None) -> float | None:
+    return None if value is None else round(value, RISK_DIGITS)
+
+
+def _seconds(value: float | None) -> float | None:
+    value = finite(value)
+    return None if value is None else round(value, 1)
 
 
 def estimate_document(estimate: Estimate | None) -> dict[str, Any] | None:
@@ -60,8 +70,67 @@ def _score_document(status: RunStatus) -> dict[str, Any] | None:
     }
 
 
+def _target_document(status: RunStatus) -> dict[str, Any] | None:
+    target = status.forecast.target
+    if target is None:
+        return None
+    return {"value": target.value, "chance": _chance(target.chance), "step": counted(target.step)}
+
+
+def _baseline_document(status: RunStatus) -> dict[str, Any] | None:
+    comparison = status.baseline
+    if comparison is None:
+        return None
+    return {
+        "name": comparison.name,
+        "step": counted(comparison.step),
+        "difference": finite(comparison.difference),
+        "chance": _chance(comparison.chance),
+        "problem": comparison.problem,
+    }
+
+
+def _deadline_document(status: RunStatus) -> dict[str, Any] | None:
+    deadline = status.deadline
+    if deadline is None:
+        return None
+    expected = estimate_document(deadline.value) or dict.fromkeys(("value", "low", "high"))
+    return {
+        "time": _seconds(deadline.time),
+        **expected,
+        "step": counted(deadline.step),
+        "target_chance": _chance(deadline.target_chance),
+        "fits": deadline.fits,
+        "seconds_over": _seconds(deadline.seconds_over),
+        "problem": deadline.problem,
+    }
+
+
+def _plan_change_document(status: RunStatus) -> dict[str, Any] | None:
+    change = status.plan_change
+    if change is None or not status.overrides_its_plan:
+        return None
+    assumes = "stretched" if change.assumption.is_stretched else "continuation"
+    return {"own_plan": counted(change.own_plan), "assumes": assumes}
+
+
+def _stopped_document(status: RunStatus) -> dict[str, Any] | None:
+    stopped = status.stopped
+    if stopped is None:
+        return None
+    return {
+        "time": stopped.time,
+        "step": counted(stopped.step),
+        "verdict": stopped.verdict,
+        "reason": masked(stopped.reason),
+        "checkpoint": stopped.checkpoint and masked(stopped.checkpoint),
+        "steps_saved": counted(stopped.steps_saved),
+        "seconds_saved": _seconds(stopped.seconds_saved),
+    }
+
+
 def run_document(status: RunStatus) -> dict[str, Any]:
-    forecast, seconds = status.forecast, finite(status.seconds_remaining)
+    forecast = status.forecast
     series = [_series_document(series) for series in status.run.series.values()]
     for listed in series:
         if listed["name"] == status.metric:
@@ -82,13 +151,18 @@ def run_document(status: RunStatus) -> dict[str, Any]:
         "limit": estimate_document(forecast.limit),
         "steps_remaining": counted(forecast.steps_remaining),
         "stages_remaining": forecast.stages_remaining,
-        "seconds_remaining": None if seconds is None else round(seconds, 1),
+        "seconds_remaining": _seconds(status.seconds_remaining),
         "verdict": forecast.verdict,
         "stop": forecast.stop,
-        "risk": None if forecast.risk is None else round(forecast.risk, RISK_DIGITS),
+        "risk": _chance(forecast.risk),
         "sweep": status.place and status.place.sweep,
         "params": status.place and dict(status.place.params),
         "chance": status.place and status.place.chance,
+        "target": _target_document(status),
+        "baseline": _baseline_document(status),
+        "deadline": _deadline_document(status),
+        "plan_change": _plan_change_document(status),
+        "stopped": _stopped_document(status),
         "trend": forecast.trend,
         "reason": forecast.reason,
         "series": series,
@@ -122,11 +196,13 @@ def dumps(fields: dict[str, Any]) -> str:
     return json.dumps({"schema": SCHEMA, **fields}, allow_nan=False).replace("\x7f", "\\u007f")
 
 
+def report_document(snapshot: Snapshot) -> dict[str, Any]:
+    return {
+        "runs": list(map(run_document, snapshot.by_name())),
+        "sweeps": [_sweep_document(snapshot.sweeps[name]) for name in sorted(snapshot.sweeps)],
+        "problems": list(map(str, snapshot.problems)),
+    }
+
+
 def report_json(snapshot: Snapshot) -> str:
-    return dumps(
-        {
-            "runs": list(map(run_document, snapshot.by_name())),
-            "sweeps": [_sweep_document(snapshot.sweeps[name]) for name in sorted(snapshot.sweeps)],
-            "problems": list(map(str, snapshot.problems)),
-        }
-    )
+    return dumps(report_document(snapshot))

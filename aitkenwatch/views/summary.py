@@ -1,13 +1,13 @@
 """Sentences about a run, and a count of them."""
 
 import math
-import time
 from collections import Counter
 from collections.abc import Iterable
 
 from aitkenwatch.engine import SeriesForecast, Verdict
 from aitkenwatch.engine.stopping.words import chance_of, plural, whole
 from aitkenwatch.monitor import RunStatus, State
+from aitkenwatch.views import answers
 from aitkenwatch.views.rows import COLUMNS, verdict_word
 from aitkenwatch.views.sweeps import place_fact
 from aitkenwatch.views.words import duration, interval, number, plain
@@ -34,12 +34,6 @@ def stop_message(status: RunStatus) -> str:
     if status.seconds_to_plan:
         sentences.append(f"Stopping saves {duration(status.seconds_to_plan)}.")
     return plain(" ".join(filter(None, sentences)))
-
-
-def _clock(seconds: float, now: float) -> str:
-    if seconds > 300 * 86_400:
-        return "a year or more away"
-    return time.strftime("%H:%M" if seconds < 43_200 else "%a %d %b %H:%M", time.localtime(now + seconds))
 
 
 def _given_up(deciding: SeriesForecast, named: bool) -> str:
@@ -76,16 +70,33 @@ def _best(status: RunStatus, forecast: SeriesForecast) -> str:
 
 def _remaining(status: RunStatus, now: float) -> str:
     forecast = status.forecast
-    if forecast.steps_remaining is None or forecast.stages_remaining is None:
-        remaining = "out of reach"
-    else:
+    parts = []
+    if forecast.steps_remaining is not None and forecast.stages_remaining is not None:
         steps = plural(forecast.steps_remaining, status.unit or "step")
         remaining = f"{plural(forecast.stages_remaining, 'stage')}, {steps}"
         if seconds := status.seconds_remaining:
-            remaining += f", {duration(seconds)} (until {_clock(seconds, now)})"
-    if seconds := status.seconds_to_plan:
-        remaining += f"; plan ends {_clock(seconds, now)}"
-    return remaining
+            remaining += f", {duration(seconds)} (until {answers.clock(now + seconds, now)})"
+        parts.append(remaining)
+    elif forecast.target is None:
+        parts.append("no end in sight")
+    # A deadline has its own line on when the plan ends.
+    if status.seconds_to_plan and status.deadline is None:
+        parts.append(f"plan ends {answers.clock(now + status.seconds_to_plan, now)}")
+    return "; ".join(parts)
+
+
+def _keep(status: RunStatus) -> str:
+    """The checkpoint and what it is best by or, where none was found, the step that one should be from."""
+    deciding = status.forecast.deciding
+    if deciding.best_step is None or status.forecast.verdict is Verdict.STUCK:
+        return ""
+    if status.checkpoint:
+        return plain(f"{status.checkpoint}, the best saved by {deciding.name}")
+    is_time_to_choose = status.forecast.stop or status.state.over
+    is_held_out = status.curves is not None and status.curves.deciding_metric.role != "train"
+    if not (is_time_to_choose and is_held_out):
+        return ""
+    return plain(f"{status.unit} {whole(deciding.best_step)}, the best by {deciding.name}; no checkpoint was found")
 
 
 def _final(status: RunStatus) -> str:
@@ -93,7 +104,7 @@ def _final(status: RunStatus) -> str:
     if final is None:
         return ""
     horizon = "in the limit" if math.isinf(final.step) else f"at {status.unit} {whole(final.step)}"
-    was_cut_short = status.state is State.ENDED and final.step != status.step
+    was_cut_short = status.state.over and final.step != status.step
     return f"{interval(final)} {horizon}{', had it gone on' if was_cut_short else ''}"
 
 
@@ -110,10 +121,15 @@ def facts_about(status: RunStatus, now: float) -> list[tuple[str, str]]:
     }
     if score is not None and score.name != forecast.name:
         facts["Score"] = f"{plain(score.name)} {number(score.current)}; best {_best(status, score)}"
-    facts["Keep"] = plain(status.checkpoint or "")
+    facts["Keep"] = _keep(status)
+    facts["Stopped"] = answers.stopped_words(status)
+    facts["Target"] = answers.target_words(status)
+    if status.baseline is not None:
+        facts["Baseline"] = f"{plain(status.baseline.name)}: {answers.baseline_words(status)}"
+    facts["Deadline"] = "; ".join(filter(None, (answers.deadline_words(status, now), answers.deadline_warning(status))))
+    facts["Plan"] = answers.plan_assumption(status) if status.overrides_its_plan else ""
     facts["Chance"] = place_fact(status.place) if status.place else ""
-    if forecast.prediction is not None:
-        facts["Limit"] = interval(forecast.limit) if forecast.limit else f"none: {forecast.limit_reason}"
-        if not status.state.over:
-            facts |= {"Remaining": _remaining(status, now), "Stop now": _stopping_now(status)}
+    facts["Limit"] = interval(forecast.limit) if forecast.limit else ""
+    if forecast.prediction is not None and not status.state.over:
+        facts |= {"Remaining": _remaining(status, now), "Stop now": _stopping_now(status)}
     return [(label, value) for label, value in facts.items() if value]

@@ -4,7 +4,7 @@ import click
 
 from aitkenwatch.cli.command import Command, option
 from aitkenwatch.cli.errors import ExitCode
-from aitkenwatch.cli.options import json_option, paths_argument, reading_options, sweep_options
+from aitkenwatch.cli.options import json_option, paths_argument, question_options, reading_options, sweep_options
 from aitkenwatch.cli.problems import print_problems, require_paths, require_runs
 from aitkenwatch.monitor import Settings, snapshot_of
 from aitkenwatch.views.document import report_json
@@ -34,6 +34,7 @@ def report(paths: list[str], settings: Settings, *, as_json: bool = False, check
 @json_option
 @option("--check", is_flag=True, help=f"exit {ExitCode.SHOULD_STOP} if a running run should stop")
 @reading_options
+@question_options
 @sweep_options
 def command(paths: list[str], as_json: bool, check: bool, settings: Settings) -> int:
     """Print every run's forecast once.

@@ -29,6 +29,8 @@ class Decision:
     veto: Veto | None = None
     vetoed: Verdict | None = None
     """The stop that was due but for the veto."""
+    target: float | None = None
+    """As it was given, in the metric's own terms."""
 
     @property
     def deciding(self) -> Assessment | None:

@@ -34,8 +34,8 @@ class StopPolicy:
             # A number that is only half written must not be what stops a job.
             settled = self._decide(run.with_each_metric(Metric.without_unfinished_points))
             if settled.verdict is not decision.verdict:
-                return settled
-        return decision
+                decision = settled
+        return decision if self.target is None else replace(decision, target=self.target)
 
     def _decide(self, run: RunCurves) -> Decision:
         """The plainest evidence comes first."""

@@ -10,10 +10,11 @@ from aitkenwatch.engine.model.prediction import Prediction
 from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.failures import Cause, Failure
 from aitkenwatch.engine.stopping.rules import Assessment
+from aitkenwatch.engine.stopping.target import TargetChance
 from aitkenwatch.engine.stopping.verdict import Trend, Verdict
 from aitkenwatch.engine.stopping.vetoes import Hold, Veto
 from aitkenwatch.engine.stopping.vetoes.rate import decay_has_yet_to_begin, decay_is_mostly_ahead
-from aitkenwatch.engine.stopping.words import amount_of, chance_of, plural, whole
+from aitkenwatch.engine.stopping.words import amount_of, chance_of, is_a_coin_flip, plural, whole
 
 _VETOES = {
     Hold.CALLER: "{own_reason}",
@@ -233,16 +234,26 @@ class _Sentence:
             return ""
         return f"; nearing the limit takes {self._more_than_planned(settled, prediction.plan)}"
 
-    def target_clause(self) -> str:
-        target, prediction = self._now.target, self._prediction
-        if target is None or self._verdict in (Verdict.TARGET_REACHED, Verdict.DIVERGED, Verdict.STUCK):
+    def _when_due(self, target: TargetChance) -> str:
+        """By the likely course, as a clause about the target."""
+        if target.step is not None:
+            return f"is due at {_at(self._run, target.step)}"
+        plan, reached = self._prediction.plan, self._prediction.step_reaching(self._turn(target.value))
+        return "" if plan is None or reached is None else f"needs about {self._more_than_planned(reached, plan)}"
+
+    def target_clause(self, target: TargetChance | None) -> str:
+        is_settled = self._verdict in (Verdict.TARGET_REACHED, Verdict.DIVERGED, Verdict.STUCK)
+        if target is None or target.chance is None or is_settled:
             return self._limit_clause()
-        reached = prediction.step_reaching(target)
-        if reached is None:
-            return "" if self._verdict is Verdict.TARGET_UNREACHABLE else "; the likely course misses the target"
-        if prediction.plan is not None and reached > prediction.plan:
-            return f"; the target needs about {self._more_than_planned(reached, prediction.plan)}"
-        return f"; the target is due at {_at(self._run, math.ceil(reached))}"
+        if target.met and target.step is not None:
+            return f"; it met the target at {_at(self._run, target.step)}, but is not there now"
+        due = self._when_due(target)
+        if self._verdict is Verdict.TARGET_UNREACHABLE:
+            return due and f"; the target {due}"
+        by_horizon = "" if self._prediction.plan else f" {self._by_horizon}"
+        if is_a_coin_flip(target.chance):
+            return f"; the target is a coin flip{by_horizon} ({chance_of(target.chance)})"
+        return f"; the target is {chance_of(target.chance)} likely{by_horizon}" + (due and f", and {due}")
 
 
 def _without_a_forecast(decision: Decision) -> str:
@@ -255,7 +266,7 @@ def _without_a_forecast(decision: Decision) -> str:
     return f"Only {points}{'' if run.finished else ' so far'}, and a forecast takes {MIN_POINTS}"
 
 
-def reason_for(decision: Decision) -> str:
+def reason_for(decision: Decision, target: TargetChance | None) -> str:
     run = decision.run
     veto = _veto_clause(decision.veto, run) if decision.veto else None
     if decision.failure is not None:
@@ -269,7 +280,7 @@ def reason_for(decision: Decision) -> str:
     if decision.vetoed:
         return f"{_regime_sentence(decision)}{parts.vetoed_claim()}, but {veto}."
     aside = f"; {veto}" if veto and (decision.verdict is Verdict.PLATEAU or not run.metric.known) else ""
-    return f"{_regime_sentence(decision)}{parts.claim()}{parts.context()}{parts.target_clause()}{aside}."
+    return f"{_regime_sentence(decision)}{parts.claim()}{parts.context()}{parts.target_clause(target)}{aside}."
 
 
 def why_no_limit(prediction: Prediction | None) -> str | None:

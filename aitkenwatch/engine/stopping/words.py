@@ -4,6 +4,8 @@ import math
 
 _LARGEST_SHARE = 10
 """Past this, the level is too near zero for a share of it to mean much."""
+_COIN_FLIP = (0.35, 0.65)
+"""Chosen: chances that are little reason to bet either way."""
 
 
 def whole(step: float) -> str:
@@ -25,6 +27,10 @@ def amount_of(change: float, level: float) -> str:
     if share >= 0.001:
         return f"{share:.1%}"
     return f"{max(share, 1e-4):.2%}"
+
+
+def is_a_coin_flip(probability: float) -> bool:
+    return _COIN_FLIP[0] <= probability <= _COIN_FLIP[1]
 
 
 def chance_of(probability: float) -> str:

@@ -1,0 +1,185 @@
+"""The answers about a run's target, baseline, deadline, plan and stop, in words. Each is "" where it was not asked."""
+
+import math
+import time
+from typing import NamedTuple
+
+from aitkenwatch.engine.stopping.words import chance_of, is_a_coin_flip, plural, whole
+from aitkenwatch.monitor import RunStatus
+from aitkenwatch.monitor.plan import Assumption
+from aitkenwatch.views.sweeps import chance_cell
+from aitkenwatch.views.words import NOTHING, count, duration, interval, number, plain
+
+_HALF_A_DAY = 43_200
+_FAR_AWAY = 300 * 86_400
+"""A nearer time is plain without its day, and a further one would need its year."""
+_ASSUMPTIONS = {
+    Assumption.HELD: "a continuation at the present learning rate",
+    Assumption.HELD_THEN_DECAYED: "a continuation at the present learning rate, with a decay likely before the new end",
+    Assumption.DECAY_GOES_ON: "a continuation: the learning rate goes on falling from {rate:.0%} of its peak, to "
+    "about {last_rate:.0%} near the new end",
+    Assumption.NAMED: "a stretched schedule: the config's {schedule} decay, as if it had been set for this plan",
+    Assumption.NOT_BEGUN: "a stretched schedule, since the learning rate is still warming up",
+    Assumption.UNKNOWN: "a stretched schedule: no learning rate is logged, so it is taken as planned so from the start",
+}
+
+
+class Answer(NamedTuple):
+    text: str
+    is_warning: bool = False
+
+
+def clock(moment: float, now: float) -> str:
+    if moment - now > _FAR_AWAY:
+        return "a year or more away"
+    return time.strftime("%H:%M" if abs(moment - now) < _HALF_A_DAY else "%a %d %b %H:%M", time.localtime(moment))
+
+
+def _at(status: RunStatus, step: float) -> str:
+    return f"{status.unit or 'step'} {whole(step)}"
+
+
+def _by(status: RunStatus, step: float) -> str:
+    return "in the limit" if math.isinf(step) else f"by {_at(status, step)}"
+
+
+def target_words(status: RunStatus) -> str:
+    target, final = status.forecast.target, status.forecast.final
+    if target is None:
+        return ""
+    value = f"{target.value:g}"
+    if target.met and target.step is not None:
+        return f"{value} was met at {_at(status, target.step)}"
+    if target.chance is None:
+        return f"{value}: no forecast"
+    if final is None or (status.curves and status.curves.finished):
+        return f"{value} was not met"
+    words = f"{value}: {chance_of(target.chance)} likely {_by(status, final.step)}"
+    if is_a_coin_flip(target.chance):
+        words += ", a coin flip"
+    if status.state.over:
+        return f"{words}, had it gone on"
+    return words if target.step is None else f"{words}; due at {_at(status, target.step)}"
+
+
+def _ending(status: RunStatus, chance: float, assumed_end: float | None) -> str:
+    if status.state.over and chance in (0, 1):
+        return "ended better" if chance else "ended worse"
+    ending = "end better" if assumed_end is None else f"be better {_by(status, assumed_end)}"
+    return f"{chance_of(chance)} likely to {ending}"
+
+
+def baseline_words(status: RunStatus) -> str:
+    """Without the baseline's name."""
+    comparison = status.baseline
+    if comparison is None:
+        return ""
+    if comparison.lead is None and comparison.chance is None:
+        return plain(f"cannot be compared: {comparison.problem}")
+    parts = []
+    if comparison.lead is not None and comparison.step is not None:
+        side = "ahead" if comparison.lead > 0 else "behind"
+        gap = f"{number(abs(comparison.lead), 2)} {side}" if comparison.lead else "level"
+        parts.append(f"{gap} at {_at(status, comparison.step)}")
+    if comparison.chance is not None:
+        parts.append(_ending(status, comparison.chance, comparison.assumed_end))
+    return plain("; ".join(filter(None, (*parts, comparison.problem))))
+
+
+def deadline_words(status: RunStatus, now: float | None = None) -> str:
+    deadline = status.deadline
+    if deadline is None:
+        return ""
+    when = clock(deadline.time, time.time() if now is None else now)
+    if deadline.step is None:
+        return f"{when}: {deadline.problem}"
+    if deadline.fits and deadline.seconds_over is not None:
+        parts = [f"the plan fits with {duration(-deadline.seconds_over)} to spare"]
+    else:
+        parts = [_at(status, deadline.step)]
+    if deadline.value is not None:
+        parts.append(f"{'ending ' * bool(deadline.fits)}at {interval(deadline.value)}")
+    target = status.forecast.target
+    if deadline.target_chance is not None and target and not target.met:
+        parts.append(f"target {chance_of(deadline.target_chance)} likely by then")
+    return f"{when}: {', '.join(parts)}"
+
+
+def deadline_warning(status: RunStatus) -> str:
+    deadline = status.deadline
+    if deadline is None or deadline.fits is not False or not status.total_steps:
+        return ""
+    plan = plural(status.total_steps, status.unit or "step")
+    return f"the plan of {plan} will not fit: it needs {duration(deadline.seconds_over)} more"
+
+
+def plan_assumption(status: RunStatus) -> str:
+    """What the forecast assumes of a plan that the run was not started with."""
+    change, prediction = status.plan_change, status.forecast.prediction
+    if change is None or prediction is None or status.total_steps is None:
+        return ""
+    schedule = prediction.features.schedule
+    assumed = _ASSUMPTIONS[change.assumption].format(
+        schedule=prediction.features.named_schedule,
+        rate=schedule and schedule.rate,
+        last_rate=schedule and schedule.future[-1],
+    )
+    plan = plural(status.total_steps, status.unit or "step")
+    instead = f" in place of {whole(change.own_plan)}" if change.own_plan else ""
+    return f"{plan}{instead} assumes {assumed}"
+
+
+def stopped_words(status: RunStatus) -> str:
+    stopped = status.stopped
+    if stopped is None:
+        return ""
+    words = "on request" if stopped.step is None else f"at {_at(status, stopped.step)}"
+    if stopped.verdict:
+        words += f" ({stopped.verdict})"
+    if stopped.steps_saved and status.total_steps:
+        steps = plural(stopped.steps_saved, status.unit or "step")
+        time_saved = f", {duration(stopped.seconds_saved)}" if stopped.seconds_saved else ""
+        words += f", which saved {stopped.steps_saved / status.total_steps:.0%} of the plan ({steps}{time_saved})"
+    return plain(f"{words}; it wrote {stopped.checkpoint}" if stopped.checkpoint else words)
+
+
+def target_cell(status: RunStatus) -> str:
+    target = status.forecast.target
+    if target is None or target.chance is None:
+        return NOTHING
+    return "met" if target.met else chance_cell(target.chance)
+
+
+def baseline_cell(status: RunStatus) -> str:
+    comparison = status.baseline
+    if comparison is None or comparison.lead is None:
+        return NOTHING
+    gap = f"{number(abs(comparison.lead), 2)} {'ahead' if comparison.lead > 0 else 'behind'}"
+    chance = "" if comparison.chance is None else f" {chance_cell(comparison.chance)}"
+    return (gap if comparison.lead else "level") + chance
+
+
+def deadline_cell(status: RunStatus) -> str:
+    deadline = status.deadline
+    if deadline is None or deadline.step is None:
+        return NOTHING if deadline is None else "?"
+    if deadline.fits:
+        return "fits"
+    value = f"{number(deadline.value.value, 3)} " if deadline.value else ""
+    return f"{value}@{count(deadline.step)}{'!' * (deadline.fits is False)}"
+
+
+def answer_sentences(status: RunStatus) -> list[Answer]:
+    """What a report says of a run besides its reason, which already gives the target's chance."""
+    answers = []
+    if status.baseline is not None:
+        answers.append(Answer(f"Against {plain(status.baseline.name)}: {baseline_words(status)}."))
+    if words := deadline_words(status):
+        answers.append(Answer(f"Deadline {words}."))
+    if words := deadline_warning(status):
+        answers.append(Answer(f"At this pace {words}.", is_warning=True))
+    if status.overrides_its_plan and (words := plan_assumption(status)):
+        answers.append(Answer(f"A plan of {words}."))
+    if words := stopped_words(status):
+        answers.append(Answer(f"It stopped {words}."))
+    return answers

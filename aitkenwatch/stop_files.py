@@ -43,6 +43,8 @@ class Record:
     reason: str = ASKED
     saved: str | None = None
     """The checkpoint that it wrote before it stopped."""
+    run: str | None = None
+    """The run's log, from the record's folder. The watcher adds it, for a folder that other runs use too."""
 
 
 def _write(path: str, content: dict[str, Any]) -> None:
@@ -120,4 +122,5 @@ def read_record(folder: str) -> Record | None:
         verdict=_text(content.get("verdict")),
         reason=_text(content.get("reason")) or ASKED,
         saved=_text(content.get("saved")),
+        run=_text(content.get("run")),
     )

@@ -1,7 +1,6 @@
-"""The three ways in which an alert leaves the process. Each raises ActionError with what went wrong."""
+"""Commands and notifications, by which an alert leaves the process. Each raises ActionError with what went wrong."""
 
 import contextlib
-import json
 import logging
 import os
 import signal
@@ -10,6 +9,7 @@ import tempfile
 import threading
 from importlib import import_module
 from types import ModuleType
+from urllib.parse import urlsplit
 
 from aitkenwatch.alerts.ledger import Alert
 from aitkenwatch.monitor import State
@@ -23,8 +23,8 @@ MOST_VARIABLE_CHARACTERS = 10_000
 """At four bytes each this stays under Linux's 128 KiB for one variable, past which no command would start."""
 QUOTED_OUTPUT_BYTES = 2000
 """How much of the end of a failed command's output is quoted: about a screenful."""
-STOP_FILE_MODE = 0o644
-"""The job may belong to another user, and a temporary file starts out private."""
+WEBHOOK_SECONDS = 10.0
+"""Chosen: how long a webhook may take to connect, and to answer."""
 _RUN_FIELDS = ("name", "verdict", "reason", "state", "metric", "step", "total_steps", "current")
 
 
@@ -43,6 +43,8 @@ def import_extra(module: str, extra: str, flag: str) -> ModuleType:
 
 def headline(alert: Alert) -> str:
     status = alert.status
+    if alert.message:
+        return plain(f"{status.run.name} {alert.message}.")
     if alert.trigger == status.state != State.CRASHED:
         stop = f" Its last verdict was a stop: {status.forecast.verdict}." if status.forecast.stop else ""
         return plain(f"{status.run.name} is {status.state} at {status.unit or 'step'} {counted(status.step)}.{stop}")
@@ -56,7 +58,7 @@ class Command:
         self._command, self._timeout_seconds = command, timeout_seconds
         self._running: set[subprocess.Popen[bytes]] = set()
 
-    def describe(self, alert: Alert, done: bool = False) -> str:
+    def describe(self, done: bool = False) -> str:
         return f"{'ran' if done else 'run'} the --exec command"
 
     @staticmethod
@@ -111,37 +113,16 @@ class Command:
             self._kill(process)
 
 
-class StopFile:
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def describe(self, alert: Alert, done: bool = False) -> str:
-        return f"{'wrote' if done else 'write'} {os.path.join(alert.status.run.folder, self._name)}"
-
-    def fire(self, alert: Alert) -> None:
-        status = alert.status
-        path = os.path.join(status.run.folder, self._name)
-        if status.run.shares_folder:
-            raise ActionError("several runs share that folder, and the file could stop the wrong one")
-        if os.path.lexists(path):
-            raise ActionError("it is already there, so the job may not be looking for it")
-        content = {"step": counted(status.step), "verdict": alert.trigger, "reason": status.forecast.reason}
-        descriptor, draft = tempfile.mkstemp(prefix=".aitkenwatch-", dir=status.run.folder)
-        try:
-            with open(descriptor, "w", encoding="ascii") as file:
-                file.write(json.dumps(content) + "\n")
-            os.chmod(draft, STOP_FILE_MODE)
-            os.replace(draft, path)
-        except OSError:
-            os.unlink(draft)
-            raise
-
-    def close(self) -> None:
-        """Nothing is left open."""
+def _is_a_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname)
 
 
 class Notification:
-    """One Apprise URL. It holds a secret, so it is known to the user by its number alone."""
+    """An Apprise URL, or a plain webhook. It holds a secret, so it is known to the user by its number alone."""
 
     def __init__(self, url: str, number: int) -> None:
         apprise = import_extra("apprise", "notify", "--notify")
@@ -151,12 +132,11 @@ class Notification:
             logging.getLogger(name).propagate = False
         self._number, self._closed = number, threading.Event()
         self._service, self._plain_text = apprise.Apprise(), apprise.NotifyFormat.TEXT
-        # Apprise calls a plain webhook json://.
-        webhook = url.replace("http", "json", 1) if url.startswith(("http://", "https://")) else url
-        if not (self._service.add(url) or self._service.add(webhook)):
+        self._webhook = None if self._service.add(url) else url
+        if self._webhook and not _is_a_web_address(url):
             raise ActionError(f"--notify URL number {number} is not one that Apprise understands")
 
-    def describe(self, alert: Alert, done: bool = False) -> str:
+    def describe(self, done: bool = False) -> str:
         return f"{'notified' if done else 'notify'} URL number {self._number}"
 
     def fire(self, alert: Alert) -> None:
@@ -165,9 +145,20 @@ class Notification:
         for pause in (0, *RETRY_SECONDS):
             if self._closed.wait(pause):
                 break
-            if self._service.notify(body, title=f"aitkenwatch: {alert.trigger}", body_format=self._plain_text):
+            if self._send(title=f"aitkenwatch: {alert.trigger}", body=body):
                 return
         raise ActionError("it could not be delivered")
+
+    def _send(self, title: str, body: str) -> bool:
+        if self._webhook is None:
+            return bool(self._service.notify(body, title=title, body_format=self._plain_text))
+        # Apprise's json:// sends this very document, but rebuilds the URL, which breaks one that is signed.
+        document = {"version": "1.0", "title": title, "message": body, "attachments": [], "type": "info"}
+        requests = import_module("requests")
+        try:
+            return bool(requests.post(self._webhook, json=document, timeout=WEBHOOK_SECONDS).ok)
+        except (OSError, ValueError):
+            return False
 
     def close(self) -> None:
         self._closed.set()

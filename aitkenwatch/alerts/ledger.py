@@ -6,7 +6,9 @@ from typing import Literal
 
 from aitkenwatch.engine import Verdict
 from aitkenwatch.logs import Problem
+from aitkenwatch.logs.runs.job_folders import job_folders
 from aitkenwatch.monitor import RunStatus, Snapshot, State
+from aitkenwatch.stop_files import read_record
 from aitkenwatch.views.document import dumps, run_document
 from aitkenwatch.views.sweeps import doubt_sentence
 
@@ -18,6 +20,8 @@ CHANGE_POINTS, CHANGE_SHARE = 2, 0.02
 """The same for announcing any other change of verdict."""
 REMEMBERED_SECONDS = 3600.0
 """How long a run that has vanished is remembered, in case its disk comes back."""
+_PLAIN_FACTS = (Verdict.DIVERGED, Verdict.TARGET_REACHED)
+UNCONFIRMED = "only a log from outside its folder shows this so far, so the job is left alone until its own logs do"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Event:
     status: RunStatus | None = None
     message: str | None = None
     time: float = field(default_factory=time.time)
+    is_alarm: bool = False
+    """Whether a problem is worth the bell."""
 
     def json(self) -> str:
         fields = {"time": round(self.time, 3), "event": self.kind, "run": self.status and run_document(self.status)}
@@ -38,6 +44,11 @@ class Alert:
 
     trigger: str
     status: RunStatus
+    message: str | None = None
+    """What to tell people, if not the trigger itself."""
+    is_news: bool = True
+    may_reach_the_job: bool = True
+    """People hear of a stop at once. If only a log from outside the job's folder shows it, the job hears later."""
 
     @property
     def event(self) -> Event:
@@ -53,16 +64,54 @@ class _Memory:
     """The number of points at which the verdict came to differ from the one announced."""
     announced_stops: set[Verdict] = field(default_factory=set)
     fired: set[Verdict] = field(default_factory=set)
+    unconfirmed: dict[Verdict, float] = field(default_factory=dict)
+    """The stops that people have been told of, with the step that the run's own logs have yet to reach."""
     resumed_at: float | None = None
+    points: int = 0
+    metric: str | None = None
     vanished: float | None = None
     doubt_told: bool = False
+    was_overruled: bool = False
+    """Whether its latest resume followed a stop. A job that is merely requeued is judged as before."""
+
+    def forget_actions(self) -> None:
+        self.fired.clear()
+        self.unconfirmed.clear()
 
 
-def _may_fire(status: RunStatus) -> bool:
-    return status.grew and status.state is State.RUNNING and status.forecast.worth_acting_on
+def _may_fire(status: RunStatus, memory: _Memory) -> bool:
+    is_live = status.grew and status.state is State.RUNNING
+    is_on_probation = memory.was_overruled and _has_too_little_new(status)
+    return is_live and status.forecast.worth_acting_on and not is_on_probation
+
+
+def _was_stopped_before(status: RunStatus) -> bool:
+    if _resumed_at(status) is None:
+        return False
+    records = (read_record(folder.path) for folder in job_folders(status.run))
+    return any(record and record.verdict in STOPS for record in records)
+
+
+def _has_too_little_new(status: RunStatus) -> bool:
+    """Whoever resumed a stopped run wants more of it, so a forecast needs as much new evidence as a recovery does."""
+    resumed_at, verdict = _resumed_at(status), status.forecast.verdict
+    if resumed_at is None or status.curves is None or not verdict.stop or verdict in _PLAIN_FACTS:
+        return False
+    return len(status.curves.metric.curve.since(resumed_at)) <= _points_to_hold(verdict, status.points)
+
+
+def _resumed_at(status: RunStatus) -> float | None:
+    return status.curves.resumed_at if status.curves else None
+
+
+def _step(status: RunStatus) -> float:
+    return status.curves.step if status.curves else 0.0
 
 
 def _points_to_hold(announced: Verdict, points: int) -> float:
+    if announced is Verdict.DIVERGED:
+        # It does not flicker. If it goes and comes back, the job was restarted and has failed again.
+        return CHANGE_POINTS
     if announced.stop:
         return max(RECOVERY_POINTS, RECOVERY_SHARE * points)
     return max(CHANGE_POINTS, CHANGE_SHARE * points)
@@ -77,8 +126,15 @@ class Ledger:
 
     def _verdict_changed(self, memory: _Memory, status: RunStatus) -> bool:
         verdict, points = status.forecast.verdict, status.points
-        restarted = status.run.resumed_at != memory.resumed_at or points < (memory.differs_since or 0)
-        memory.resumed_at = status.run.resumed_at
+        has_gone_back = points < memory.points and status.metric == memory.metric
+        was_over = memory.state.over and not status.state.over
+        restarted = _resumed_at(status) != memory.resumed_at or has_gone_back or was_over
+        memory.resumed_at, memory.points, memory.metric = _resumed_at(status), points, status.metric
+        if restarted:
+            memory.forget_actions()
+            memory.was_overruled = memory.verdict.stop or _was_stopped_before(status)
+        elif memory.state is State.SILENT and status.state is State.RUNNING:
+            memory.fired.discard(Verdict.DIVERGED)
         if verdict is memory.verdict or verdict in memory.announced_stops:
             memory.differs_since = None
             return False
@@ -89,23 +145,36 @@ class Ledger:
             if not afresh and points - memory.differs_since < _points_to_hold(memory.verdict, points):
                 return False
             memory.announced_stops.clear()
-            memory.fired.clear()
+            memory.forget_actions()
         memory.verdict, memory.differs_since = verdict, None
         return True
+
+    @staticmethod
+    def _fire(memory: _Memory, status: RunStatus, events: list[Event], alerts: list[Alert]) -> None:
+        verdict = status.forecast.verdict
+        is_news = verdict not in memory.unconfirmed
+        due_at = memory.unconfirmed.setdefault(verdict, _step(status))
+        is_confirmed = not verdict.stop or status.run.origin.backed_share * _step(status) >= due_at
+        if is_confirmed:
+            memory.fired.add(verdict)
+        elif is_news:
+            events.append(Event("problem", status, f"{verdict}: {UNCONFIRMED}"))
+        if is_news or is_confirmed:
+            alerts.append(Alert(verdict, status, is_news=is_news, may_reach_the_job=is_confirmed))
 
     def _follow(self, status: RunStatus, events: list[Event], alerts: list[Alert]) -> None:
         verdict, memory = status.forecast.verdict, self._memories.get(status.key)
         if memory is None:
-            memory = self._memories[status.key] = _Memory(verdict, status.state, resumed_at=status.run.resumed_at)
+            memory = self._memories[status.key] = _Memory(verdict, status.state, resumed_at=_resumed_at(status))
+            memory.was_overruled = _was_stopped_before(status)
             events.append(Event("found", status))
         elif self._verdict_changed(memory, status):
             events.append(Event("verdict", status))
         if memory.verdict.stop:
             memory.announced_stops.add(memory.verdict)
         announced = verdict is memory.verdict or verdict in memory.announced_stops
-        if announced and verdict not in memory.fired and _may_fire(status):
-            memory.fired.add(verdict)
-            alerts.append(Alert(verdict, status))
+        if announced and verdict not in memory.fired and _may_fire(status, memory):
+            self._fire(memory, status, events, alerts)
         if status.state is not memory.state:
             events.append(Event("state", status))
             # Falling silent is what a pruned run was asked to do.

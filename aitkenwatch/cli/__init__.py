@@ -5,7 +5,8 @@ import sys
 
 import click
 
-from aitkenwatch.cli.errors import CommandError, ExitCode, without_urls
+from aitkenwatch.alerts.urls import without_urls
+from aitkenwatch.cli.errors import CommandError, ExitCode
 from aitkenwatch.cli.program import COMPLETION_VARIABLE, PROGRAM_NAME, program
 
 
@@ -39,7 +40,7 @@ def main(arguments: list[str] | None = None) -> int:
         _print_usage_error(error)
         return ExitCode.USAGE
     except CommandError as error:
-        print(f"{PROGRAM_NAME}: {error}", file=sys.stderr)
+        print(f"{PROGRAM_NAME}: {without_urls(str(error))}", file=sys.stderr)
         return ExitCode.PROBLEM
     except KeyboardInterrupt:
         return ExitCode.INTERRUPTED

@@ -5,8 +5,6 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-import click
-
 from aitkenwatch.alerts.actions import COMMAND_SECONDS, Actions, ActionSettings
 from aitkenwatch.alerts.channels import ActionError
 from aitkenwatch.alerts.ledger import STOPS, TRIGGERS
@@ -14,6 +12,7 @@ from aitkenwatch.cli.command import option
 from aitkenwatch.cli.errors import CommandError
 from aitkenwatch.cli.rehearsal import rehearse
 from aitkenwatch.cli.values import positive
+from aitkenwatch.stop_files import RECORD_NAME
 
 _ANY_STOP = "stop"
 _action = functools.partial(option, section="actions (only for runs that are seen to grow)")
@@ -33,14 +32,10 @@ def _triggers(text: str) -> frozenset[str]:
 
 def _file_name(text: str) -> str:
     if text in ("", ".", "..") or os.sep in text:
-        raise ValueError(f"must be a plain file name, which is written in the run's folder, not {text!r}")
+        raise ValueError(f"must be a plain file name, which is written in the job's folder, not {text!r}")
+    if text == RECORD_NAME:
+        raise ValueError("must not be the name of the record that takes its place")
     return text
-
-
-def _refuse_urls_as_paths(paths: list[str]) -> None:
-    """In `--notify A B` the second URL is taken for a path, and would be shown as one that is missing."""
-    if any("://" in path and not os.path.exists(path) for path in paths):
-        click.get_current_context().fail("a PATH cannot be a URL; give each URL a --notify of its own")
 
 
 trigger_option = _action(
@@ -68,7 +63,7 @@ def action_options(command: Callable[..., int]) -> Callable[..., int]:
         metavar="SECONDS",
         help=f"its time limit (default: {COMMAND_SECONDS:g})",
     )
-    @_action("--stop-file", type=_file_name, metavar="NAME", help="write this file into the run's folder")
+    @_action("--stop-file", type=_file_name, metavar="NAME", help="write this file where the job will look")
     @_action(
         "--notify",
         multiple=True,
@@ -90,8 +85,6 @@ def action_options(command: Callable[..., int]) -> Callable[..., int]:
         test_alert: bool,
         **others: Any,
     ) -> int:
-        if notify:
-            _refuse_urls_as_paths(others.get("paths", []))
         settings = ActionSettings(
             command=shell_command,
             command_seconds=exec_timeout,

@@ -1,6 +1,8 @@
 """What all commands share: an environment variable for each option, and the layout of the help."""
 
 import inspect
+import os
+import re
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -10,6 +12,9 @@ import click
 Function = TypeVar("Function", bound=Callable[..., Any])
 _EXAMPLES = "\n\nexample"
 _MAIN_SECTION = "options"
+_MAY_HOLD_A_URL = ("notify", "shell_command")
+_URL = re.compile(r"\w://|^[a-z][a-z0-9+]+:/")
+"""A `Path` has kept only one of the slashes."""
 
 
 class Option(click.Option):
@@ -35,7 +40,20 @@ class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:
             self._refuse_options_as_values(ctx, args)
-        return super().parse_args(ctx, args)
+        left = super().parse_args(ctx, args)
+        if not ctx.resilient_parsing:
+            self._refuse_stray_urls(ctx)
+        return left
+
+    def _refuse_stray_urls(self, ctx: click.Context) -> None:
+        """In `--notify A B` the second URL is taken for a path. A URL is a secret, and any value may be shown."""
+        for param in self.params:
+            given = ctx.params.get(param.name or "")
+            values = given if isinstance(given, list | tuple) else [given]
+            texts = [os.fspath(value) for value in values if isinstance(value, str | os.PathLike)]
+            if param.name not in _MAY_HOLD_A_URL and any(_URL.search(it) and not os.path.exists(it) for it in texts):
+                name = param.opts[0] if isinstance(param, click.Option) else "a path"
+                ctx.fail(f"{name} cannot be a URL; to notify several, give each a --notify of its own")
 
     def _refuse_options_as_values(self, ctx: click.Context, args: list[str]) -> None:
         """Click takes any word as a value, so `--exclude $UNSET --dry-run` would fire actions for real."""

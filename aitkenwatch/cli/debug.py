@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from aitkenwatch import __version__
-from aitkenwatch.cli.errors import without_urls
+from aitkenwatch.alerts.urls import without_urls
 from aitkenwatch.views.words import plain
 
 MOST_HELD_RECORDS = 1000

@@ -1,12 +1,10 @@
 """How a command ends: its exit codes, and the one kind of error that a user is shown."""
 
-import re
 import signal
 from enum import IntEnum
 
 SIGNAL_BASE = 128
 """A shell reports death by a signal as this plus the signal's number."""
-_FROM_A_URL_ON = re.compile(r"""['"]?[\w+.-]*://.*""")
 
 
 class ExitCode(IntEnum):
@@ -21,8 +19,3 @@ class ExitCode(IntEnum):
 
 class CommandError(Exception):
     """A message on standard error, and `ExitCode.PROBLEM`."""
-
-
-def without_urls(text: str) -> str:
-    """A notification URL is a secret and may hold spaces, so the rest of its line goes with it."""
-    return _FROM_A_URL_ON.sub("<URL>", text)

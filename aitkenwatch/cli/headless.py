@@ -12,7 +12,7 @@ from aitkenwatch.monitor.live import Monitor
 
 
 def follow(monitor: Monitor, handle: Callable[[list[Event], list[Alert]], None]) -> int | None:
-    """Hand over what is new in each snapshot. Returns the signal that ended it, if one did."""
+    """Hand over what is new at each turn, which is often nothing. Returns the signal that ended it, if one did."""
     ledger, received = Ledger(monitor.tracker.settings.prune), []
 
     def stop(number: int, _: object) -> None:
@@ -21,8 +21,8 @@ def follow(monitor: Monitor, handle: Callable[[list[Event], list[Alert]], None])
         threading.Thread(target=monitor.stop).start()
 
     def turn(fresh: bool) -> None:
-        if fresh:
-            handle(*ledger.update(monitor.tracker.snapshot))
+        events, alerts = ledger.update(monitor.tracker.snapshot) if fresh else ([], [])
+        handle(events, alerts)
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)

@@ -10,14 +10,15 @@ from aitkenwatch.monitor import Settings, snapshot_of
 
 
 def rehearse(actions: Actions) -> int:
-    if not actions.channels:
+    if not actions:
         raise CommandError("--test-alert has nothing to try: give --exec, --stop-file or --notify")
     with tempfile.TemporaryDirectory() as parent:
         os.mkdir(folder := os.path.join(parent, "aitkenwatch-test-alert"))
         with open(os.path.join(folder, "metrics.csv"), "w", encoding="ascii") as log:
             log.write("step,loss\n1,1.0\n" + "".join(f"{step},nan\n" for step in range(2, 50)))
-        [status] = snapshot_of([parent], Settings()).runs.values()
-        events = [actions.attempt(channel, Alert(status.forecast.verdict, status)) for channel in actions.channels]
+        snapshot = snapshot_of([parent], Settings())
+        [status] = snapshot.runs.values()
+        events = actions.rehearse(snapshot, Alert(status.forecast.verdict, status))
     for event in events:
         print(event.json())
     if failures := [event.message or "" for event in events if event.kind == "problem"]:

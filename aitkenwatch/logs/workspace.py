@@ -19,6 +19,7 @@ from aitkenwatch.logs.formats import TEXT, Holds
 from aitkenwatch.logs.formats.reader import BATCH_BYTES
 from aitkenwatch.logs.model.names import is_curve
 from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.origin import View
 from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind, reading_failed, short_list, summed_up
 from aitkenwatch.logs.model.run import Run
 from aitkenwatch.logs.model.sources import Source
@@ -75,6 +76,7 @@ class Workspace:
         """By key, which is the absolute path that the run first went by. A run is replaced, never altered."""
         self._options = options
         self._as_typed = {os.path.abspath(path): os.path.normpath(path) for path in paths}
+        self._view = View(roots=tuple(self._as_typed), has_exclusions=bool(options.exclude))
         self._follower = Follower(self.roots, options, once)
         self._checkpoints = SavedCheckpoints(self._follower.finder)
         self._builders: dict[str, RunBuilder] = {}
@@ -235,6 +237,7 @@ class Workspace:
                 name=self._masks.applied_to(self._name(builder.files)),
                 path=self.shown(builder.files.location),
                 checkpoints=self._checkpoints.of(key, self.shown),
+                view=self._view,
             )
         except Exception as error:
             logger.debug("%s: building the run failed", key, exc_info=True)

@@ -9,6 +9,8 @@ import numpy as np
 from aitkenwatch.logs import Run, Series
 from aitkenwatch.logs.model.facts import NO_FACTS
 from aitkenwatch.logs.model.points import Floats
+from aitkenwatch.monitor.growth import COPY_SECONDS, UNIX_TIMES, Growth
+from aitkenwatch.monitor.records import LONG_CLOSING_SECONDS, Stop, count_on, stop_of
 from aitkenwatch.monitor.status import State
 
 SILENT_GAPS = 10
@@ -23,9 +25,6 @@ LEAST_ENDED = 1800.0
 CRASH_SECONDS = 30.0
 """A job may outlive an error, so it has crashed only once it has logged nothing for this long."""
 
-_COPY_SECONDS = 86_400.0
-"""A file this much newer than its last point is a copy of an old log."""
-_UNIX_TIMES = (1e9, 1e10)
 _PACE_SAMPLES = 17
 _MOST_PACE_POINTS = 2000
 """The pace comes from this many samples of the last quarter of a log, or of this many points if that is less."""
@@ -58,7 +57,16 @@ def seconds_per_step(step: Floats, wall: Floats) -> float | None:
     return float(seconds[ordinary].sum() / steps[ordinary].sum()) or None
 
 
-def _densest(run: Run, metric: Series | None) -> Series:
+def _last_pause(series: Series, seconds: float) -> float | None:
+    """The step after which the logged times last show a break of more than this."""
+    wall = series.wall
+    if wall is None or not wall[-1] - wall[-min(len(wall), _MOST_PACE_POINTS)] > seconds:
+        return None
+    breaks = np.flatnonzero(np.diff(wall[-_MOST_PACE_POINTS:]) > seconds)
+    return float(series.step[-_MOST_PACE_POINTS:][breaks[-1]]) if len(breaks) else None
+
+
+def densest(run: Run, metric: Series | None) -> Series:
     return run.training_loss or metric or max(run.series.values(), key=len)
 
 
@@ -67,7 +75,7 @@ def reached_plan(run: Run, metric: Series, plan: float | None) -> bool:
         return True
     if plan is None:
         return False
-    dense = _densest(run, metric)
+    dense = densest(run, metric)
     is_further = run.scale(dense, metric) == 1 and dense.step[-1] > metric.step[-1]
     furthest = dense if is_further else metric
     left = plan - furthest.step[-1]
@@ -82,6 +90,15 @@ class Activity:
         self.grew = False
         self.seconds_per_step: float | None = None
         """On the metric's axis."""
+        self.stop: Stop | None = None
+        self._resumed_at: float | None = None
+        """On the axis of the densest series."""
+        self._seen: tuple[Run, Series] | None = None
+        self._state = State.RUNNING
+        self._over_since: float | None = None
+        self._growth = Growth()
+        self._launched_at = 0.0
+        """When it was last seen to start over, or to go on past a record."""
         self._last_step = np.inf
         self._points = 0
         self._modified = 0.0
@@ -93,17 +110,25 @@ class Activity:
 
     def _note_growth(self, run: Run, dense: Series, now: float) -> None:
         last_step = float(dense.step[-1])
-        if last_step > self._last_step and len(dense) > self._points:
-            # An old file's unterminated last line is counted late, which is not growth.
-            self.grew |= run.modified != self._modified
-            if self.grew:
-                self._arrivals.append(_Arrival(now, last_step))
+        has_more = last_step > self._last_step and len(dense) > self._points
+        # An old file's unterminated last line is counted late, which is not growth.
+        has_grown = has_more and run.modified != self._modified
+        logged = None if dense.wall is None else float(dense.wall[-1])
+        was_left_for_dead = self._state.over or (self._state is State.SILENT and not self.grew)
+        self._growth.observe(now=now, has_grown=has_grown, logged=logged, is_torn=run.origin.is_torn)
+        self.grew |= self._growth.is_live
+        if has_more and self.grew:
+            self._arrivals.append(_Arrival(now, last_step))
+        if has_grown and was_left_for_dead and self._state is not State.STOPPED:
+            self._resumed_at = self._last_step
+        elif self._points and last_step < self._last_step and self._state is State.STOPPED:
+            self._resumed_at, self._launched_at = None, now
         self._last_step, self._points, self._modified = last_step, len(dense), run.modified
 
     def _last_sign_of_life(self, run: Run, dense: Series) -> float:
         if dense.wall is not None and not self.grew:
             logged = float(dense.wall[-1])
-            if _UNIX_TIMES[0] < logged < min(_UNIX_TIMES[1], run.modified - _COPY_SECONDS):
+            if UNIX_TIMES[0] < logged < min(UNIX_TIMES[1], run.modified - COPY_SECONDS):
                 return logged
         return max(run.modified, self._arrivals[-1].time) if self._arrivals else run.modified
 
@@ -125,7 +150,7 @@ class Activity:
         return SILENCE_UNKNOWN
 
     def observe(self, run: Run, metric: Series | None, now: float) -> None:
-        dense = _densest(run, metric)
+        dense = densest(run, metric)
         self._facts = run.facts
         self._was_seen_sound |= not run.facts.crash
         self._note_growth(run, dense, now)
@@ -133,17 +158,60 @@ class Activity:
         pace = self._pace(dense)
         self._silence = self._seconds_until_silent(dense, pace)
         self.seconds_per_step = pace / run.scale(dense, metric) if pace and metric else None
+        self._seen, self._over_since = (run, dense), None
 
-    def state(self, finished: bool, now: float) -> State:
+    @property
+    def _seconds_until_ended(self) -> float:
+        return max(ENDED_SILENCES * self._silence, LEAST_ENDED)
+
+    def _look_for_a_stop(self, now: float) -> None:
+        if self._seen is None:
+            return
+        run, dense = self._seen
+        self.stop = stop_of(run, dense=dense, silence=self._silence, now=now)
+        if self.stop is None:
+            return
+        # A launch that we saw begin after the record may pass the same step, or log within its closing time.
+        if self.stop.record.time < self._launched_at:
+            self.stop = self.stop._replace(holds=False)
+        elif self.grew and not self.stop.holds:
+            self._launched_at = now
+
+    def resumed_at(self, metric: Series) -> float | None:
+        """The metric's step at which the job went on after it had ended, where its steps show no break."""
+        if self._seen is None:
+            return None
+        run, dense = self._seen
+        steps = [self._resumed_at, _last_pause(dense, self._seconds_until_ended)]
+        if self.stop and not self.stop.holds:
+            count = count_on(dense, self.stop.record)
+            steps.append(None if count is None else min(count, float(dense.step[-1])))
+        passed = [step for step in steps if step is not None and step <= dense.step[-1]]
+        return max(passed) * run.scale(dense, metric) if passed else None
+
+    def review(self, finished: bool, now: float) -> State:
+        # A record is written after the job's last point, and so comes with no change to its logs.
+        if self._over_since is None or now - self._over_since < LONG_CLOSING_SECONDS:
+            self._look_for_a_stop(now)
+        self._state = self._state_at(finished, now)
+        if not self._state.over:
+            self._over_since = None
+        elif self._over_since is None:
+            self._over_since = now if self.grew else self._modified
+        return self._state
+
+    def _state_at(self, finished: bool, now: float) -> State:
         quiet = now - self._last_active
+        if self.stop and self.stop.holds:
+            return State.STOPPED
         if self._facts.crash:
             if quiet < CRASH_SECONDS:
                 return State.RUNNING
             # An error that we saw arrive is news, even from a job that logs too seldom for us to have seen a point.
-            self.grew |= self._was_seen_sound
+            self.grew |= self._was_seen_sound and not self._growth.may_be_a_copy
             return State.CRASHED
         if finished:
             return State.FINISHED
-        if self._facts.cut_short or quiet > max(ENDED_SILENCES * self._silence, LEAST_ENDED):
+        if self._facts.cut_short or quiet > self._seconds_until_ended:
             return State.ENDED
         return State.SILENT if quiet > self._silence else State.RUNNING

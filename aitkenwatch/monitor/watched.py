@@ -17,6 +17,7 @@ from aitkenwatch.monitor.activity import Activity
 from aitkenwatch.monitor.curves import curves_of
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.status import RunStatus, State
+from aitkenwatch.stop_files import Record
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +49,12 @@ def _missing_metric(curves: RunCurves, forecast: Forecast) -> list[Problem]:
     return [Problem.of(ProblemKind.METRIC_MISSING, name=name, unit=curves.unit, step=step)]
 
 
+def _as_stopped(forecast: Forecast, record: Record) -> Forecast:
+    """The verdict that stopped it stands, although the last few points, or other options, might give another."""
+    verdict = next((it for it in Verdict if it == record.verdict), forecast.verdict)
+    return replace(forecast, verdict=verdict, reason=record.reason, steps_remaining=0.0, stages_remaining=0)
+
+
 class WatchedRun:
     """One bad run must harm no other, so whatever goes wrong in here becomes this run's problem."""
 
@@ -74,7 +81,7 @@ class WatchedRun:
     def finished_curves(self) -> RunCurves | None:
         """What it has to teach the runs beside it: nothing if it died or was stopped, as far as its own log shows."""
         curves = self.curves
-        if curves is None or not self.state.over or not curves.metric.has_enough:
+        if curves is None or not self.state.over or self.state is State.STOPPED or not curves.metric.has_enough:
             return None
         if missing_since(curves.metric) is not None or self.run.facts.crash or self.run.facts.cut_short:
             return None
@@ -87,15 +94,30 @@ class WatchedRun:
             self.series, self.curves = curves_of(run, self._settings) or (None, None)
             self._finished = self.curves.finished if self.curves else run.facts.finished
             self._activity.observe(run, self.series, now)
+            self.review_state(now)
+            self._note_resume()
         except Exception as error:
             logger.debug("cannot line up the series of %r", self.key, exc_info=True)
             self.series, self.curves, self._failure = None, None, error
-        self.review_state(now)
+            self.review_state(now)
+
+    def _note_resume(self) -> None:
+        if self.series is None or self.curves is None:
+            return
+        step, known = self._activity.resumed_at(self.series), self.curves.resumed_at
+        if step is not None and (known is None or step > known):
+            self.curves = replace(self.curves, resumed_at=step)
+
+    @property
+    def _record(self) -> Record | None:
+        stop = self._activity.stop
+        return stop.record if stop and self.state is State.STOPPED else None
 
     def review_state(self, now: float) -> bool:
         """Says whether it changed."""
-        before, self.state = self.state, self._activity.state(self._finished, now)
-        return self.state is not before
+        before = self.state, self._record
+        self.state = self._activity.review(self._finished, now)
+        return (self.state, self._record) != before
 
     def under(self, settings: Settings, now: float) -> "WatchedRun":
         """The same run under other settings, for a what-if. It keeps this one's state and what was seen of its pace."""
@@ -125,7 +147,7 @@ class WatchedRun:
             key=self.key,
             run=self.run,
             state=self.state,
-            forecast=self._with_crash(forecast),
+            forecast=self._with_ending(forecast),
             policy=self._policy,
             series=self.series,
             curves=curves,
@@ -134,6 +156,7 @@ class WatchedRun:
             stage=self._settings.stage,
             seconds_per_step=self._activity.seconds_per_step or None,
             grew=self._activity.grew,
+            record=self._record,
             problems=(*self.run.problems, *_warnings(self.run), *_missing_metric(curves, forecast)),
         )
 
@@ -145,7 +168,9 @@ class WatchedRun:
         own_steps = series.step[(series.step * self.run.scale(series, self.series)).searchsorted(points.step)]
         return self.run.checkpoint_for(series, own_steps, points.loss) if len(points) else None
 
-    def _with_crash(self, forecast: Forecast) -> Forecast:
+    def _with_ending(self, forecast: Forecast) -> Forecast:
+        if record := self._record:
+            return _as_stopped(forecast, record)
         if self.state is not State.CRASHED:
             return forecast
         before = f" Before that: {forecast.reason}" if forecast.stop else ""
@@ -159,8 +184,9 @@ class WatchedRun:
             key=self.key,
             run=self.run,
             state=self.state,
-            forecast=self._with_crash(Forecast(verdict=Verdict.TOO_EARLY, reason=problem.sentence)),
+            forecast=self._with_ending(Forecast(verdict=Verdict.TOO_EARLY, reason=problem.sentence)),
             policy=self._policy,
             grew=self._activity.grew,
+            record=self._record,
             problems=(*self.run.problems, *_warnings(self.run), problem),
         )

@@ -6,9 +6,8 @@ import time
 from pathlib import Path
 
 from aitkenwatch.logs import event_record
+from aitkenwatch.stop_files import RECORD_NAME, REQUEST_NAME, Record, read_request, write_record
 from aitkenwatch.trainer.training import Stage
-
-STOP_FILE = "STOP"
 
 
 class Logbook:
@@ -23,6 +22,9 @@ class Logbook:
             self._plan = self.path.with_suffix(".plan.json")
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._file = self.path.open("wb" if overwrite else "xb", buffering=0)
+        self._request, self._stage = self.path.with_name(REQUEST_NAME), 0
+        if overwrite:
+            self.path.with_name(RECORD_NAME).unlink(missing_ok=True)
         self._declare(finished=False)
         self._file.write(event_record(time.time()) if tensorboard else b"stage,epoch,error\n")
 
@@ -32,17 +34,27 @@ class Logbook:
         os.replace(draft, self._plan)
 
     def write(self, stage: Stage) -> None:
+        self._stage = stage.stage
         if self._tensorboard:
             self._file.write(event_record(time.time(), stage.stage, {"error": stage.error}))
         else:
             self._file.write(f"{stage.stage},{stage.epoch},{stage.error!r}\n".encode())
 
+    def remove_stale_request(self) -> bool:
+        """Whether a stop file was left over from an earlier run."""
+        was_there = read_request(str(self._request)) is not None
+        if was_there:
+            self._request.unlink(missing_ok=True)
+        return was_there
+
     def take_stop_file(self) -> bool:
-        """Whether a stop file was there. It is removed, so that it cannot stop a later run."""
-        try:
-            self.path.with_name(STOP_FILE).unlink()
-        except FileNotFoundError:
+        """Whether a stop file was there. A record takes its place, so that it cannot stop a later run."""
+        request = read_request(str(self._request))
+        if request is None:
             return False
+        record = Record(time=time.time(), step=self._stage, verdict=request.verdict, reason=request.reason)
+        write_record(str(self.path.parent), record)
+        self._request.unlink(missing_ok=True)
         return True
 
     def __enter__(self) -> "Logbook":

@@ -123,12 +123,10 @@ class Feed:
 
     def _turn(self, fresh: bool) -> None:
         asked, self._asked = self._asked, False
+        events, alerts = self._ledger.update(self._monitor.tracker.snapshot) if fresh else ([], [])
+        self._actions.act(self._monitor.tracker.snapshot, alerts, self.muted)
         if not (fresh or asked):
             return
-        events, alerts = self._ledger.update(self._monitor.tracker.snapshot)
-        for alert in alerts:
-            if alert.status.key not in self.muted:
-                self._actions.fire(alert)
         for event in events:
             self.events.put(event)
         snapshot = self._with_what_ifs(self._monitor.tracker.snapshot)

@@ -15,7 +15,8 @@ def take_event(scene: Scene, event: Event) -> str | None:
     is_action = event.kind == "action"
     is_stop = status.should_stop and event.kind in ("found", "verdict")
     befell_live_run = status.grew and event.kind in ("state", "problem")
-    if is_stop or is_action or befell_live_run:
+    action_failed = event.kind == "problem" and event.message not in [str(it) for it in status.problems]
+    if is_stop or is_action or action_failed or befell_live_run:
         scene.log.append(event)
     if status.key in scene.feed.muted:
         return None
@@ -24,9 +25,10 @@ def take_event(scene: Scene, event: Event) -> str | None:
         scene.banners.pop(status.key, None)
         scene.banners[status.key] = status
         return stop_message(status)
-    action_failed = event.kind == "problem" and event.message not in [str(it) for it in status.problems]
     if is_action or action_failed:
         scene.notice = f"{status.run.name} {event.message}"
+    if event.is_alarm:
+        return scene.notice
     was_pruned = status.forecast.verdict is Verdict.OUTCLASSED
     if event.kind == "state" and status.grew and status.state is State.SILENT and not was_pruned:
         return f"{status.run.name} is silent"

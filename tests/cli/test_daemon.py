@@ -6,39 +6,14 @@ import subprocess
 import sys
 import threading
 import urllib.request
-from contextlib import contextmanager
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.helpers import COMMAND, append, cli, environment, eventually, power_law, write_csv
+from tests.cli.daemons import NANS, daemon
+from tests.helpers import COMMAND, append, cli, eventually, power_law, write_csv
 
 HOSTILE = "a b;$(touch x)"
-NANS = "".join(f"{step},nan\n" for step in range(51, 66))
-
-
-class Daemon(subprocess.Popen):
-    def until(self, kind, containing=""):
-        for line in self.stdout:
-            self.said += line
-            if (event := json.loads(line))["event"] == kind and containing in line:
-                return event
-        raise AssertionError(self.said + self.stderr.read())
-
-
-@contextmanager
-def daemon(folder, *options, **variables):
-    command = [*COMMAND, "daemon", folder, "--poll", "0.1", *options]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with Daemon(command, cwd=folder, env=environment(**variables), **pipes) as process:
-        process.said, limit = "", threading.Timer(90, process.kill)
-        limit.start()
-        try:
-            yield process
-        finally:
-            limit.cancel()
-            process.terminate()
-            process.wait(30)
 
 
 @pytest.fixture
@@ -68,7 +43,7 @@ def test_the_reference_trainer_is_stopped_through_the_stop_file(tmp_path):
         trainer = cli("train", "alphanumeric", "--epochs", 10**7, "--out", tmp_path / "letters")
         assert "Stopped by the STOP file" in trainer.stdout
         assert watcher.until("action")["run"]["verdict"] == "converged"
-        assert watcher.until("state")["run"]["state"] == "finished"
+        assert watcher.until("state")["run"]["state"] == "stopped"
     assert not (tmp_path / "letters/STOP").exists()
 
 
@@ -122,16 +97,12 @@ def test_a_slow_command_holds_nothing_up_and_is_killed(tmp_path, log):
         assert "killed after 4 s" in watcher.until("problem")["message"]
 
 
-@pytest.mark.parametrize(
-    ("options", "kind", "words"), [(["--dry-run"], "action", "would write"), ([], "problem", "several runs")]
-)
-def test_no_stop_file_in_a_dry_run_or_a_shared_folder(tmp_path, options, kind, words):
-    logs = [write_csv(tmp_path / name, loss=power_law(50)) for name in ("a.csv", "b.csv")]
-    with daemon(tmp_path, "--stop-file", "STOP", *options) as watcher:
-        watcher.until("found", "a.csv")
-        append(logs[0], NANS)
-        assert words in watcher.until(kind)["message"]
-    assert not (tmp_path / "STOP").exists()
+def test_no_stop_file_in_a_dry_run(tmp_path, log):
+    with daemon(tmp_path, "--stop-file", "STOP", "--dry-run") as watcher:
+        watcher.until("found")
+        append(log, NANS)
+        assert "would write" in watcher.until("action")["message"]
+    assert not list(tmp_path.rglob("STOP"))
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, None])
@@ -188,4 +159,9 @@ def test_wait_follows_a_run_that_does_not_exist_yet(tmp_path):
 def test_wait_tells_an_ended_run_and_a_time_out_from_an_alert(tmp_path, log):
     append(log, NANS)
     assert cli("wait", log.parent, "--timeout", 0.5).returncode == 5
-    assert cli("wait", write_csv(tmp_path / "old/log.csv", 10**6, loss=power_law(50)).parent).returncode == 4
+    assert (
+        cli(
+            "wait", write_csv(tmp_path / "old/log.csv", 10**6, loss=power_law(50)).parent, "--restart-timeout", 1
+        ).returncode
+        == 4
+    )

@@ -2,7 +2,7 @@ import json
 import subprocess
 import time
 
-from tests.cli.test_daemon import daemon
+from tests.cli.daemons import daemon
 from tests.helpers import COMMAND, append, cli, environment, report
 from tests.monitor.sweeps.grids import FLOORS, PLAN, RATES, write_grid, write_run
 

@@ -91,7 +91,7 @@ def test_a_crash_is_announced_once_after_half_a_minute_and_only_notified(tmp_pat
         )
         actions, events = Actions(settings), []
         actions.report = events.append
-        actions.fire(alert)
+        actions.act(tracker.snapshot, [alert])
         actions.close()
         return len(events)
 

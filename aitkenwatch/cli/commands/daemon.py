@@ -1,6 +1,4 @@
 import contextlib
-import sys
-import threading
 
 import click
 
@@ -11,6 +9,7 @@ from aitkenwatch.alerts.metrics import MetricsServer
 from aitkenwatch.cli.action_options import action_options
 from aitkenwatch.cli.command import Command, option
 from aitkenwatch.cli.errors import CommandError, ExitCode
+from aitkenwatch.cli.event_output import EventOutput
 from aitkenwatch.cli.headless import follow
 from aitkenwatch.cli.options import paths_argument, reading_options, sweep_options
 from aitkenwatch.cli.problems import require_paths
@@ -46,27 +45,16 @@ def command(paths: list[str], prometheus: tuple[str, int] | None, settings: Sett
     """
     require_paths(paths)
     monitor = Monitor(paths, settings)
-    printing = threading.Lock()
-
-    def say(event: Event) -> None:
-        with printing:
-            try:
-                print(event.json(), flush=True)
-            except BrokenPipeError:
-                monitor.stop()
-            except OSError as error:
-                # A full disk must not end the watch: the actions may still save the night.
-                with contextlib.suppress(OSError):
-                    print(f"aitkenwatch: cannot write an event: {error.strerror}", file=sys.stderr)
+    output = EventOutput(on_closed_pipe=monitor.stop)
 
     def handle(events: list[Event], alerts: list[Alert]) -> None:
         for event in events:
-            say(event)
-        for alert in alerts:
-            actions.fire(alert)
+            output.say(event)
+        actions.act(monitor.tracker.snapshot, alerts)
 
-    actions.report = say
+    actions.report = output.say
     with contextlib.ExitStack() as cleanup:
+        cleanup.callback(output.close)
         cleanup.callback(actions.close)
         if prometheus:
             host, port = prometheus

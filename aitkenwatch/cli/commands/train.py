@@ -10,7 +10,8 @@ from aitkenwatch.cli.command import Command, option
 from aitkenwatch.cli.errors import CommandError, ExitCode
 from aitkenwatch.cli.training import problem_of, warn_if_slow
 from aitkenwatch.cli.values import FILE_PATH, count, natural, positive, real
-from aitkenwatch.trainer.logbook import STOP_FILE, Logbook
+from aitkenwatch.stop_files import REQUEST_NAME
+from aitkenwatch.trainer.logbook import Logbook
 from aitkenwatch.trainer.problems import BUILT_IN, Problem
 from aitkenwatch.trainer.training import ALGORITHMS, DEFAULT_EPOCHS, Recipe, train
 from aitkenwatch.trainer.user_data import FROM_DATA
@@ -85,7 +86,7 @@ def _train(problem: Problem, recipe: Recipe, book: Logbook) -> str:
                 book.write(last)
                 progress.update(task, completed=last.stage, description=f"error {last.error:.6g}")
                 if book.take_stop_file():
-                    ending = f"Stopped by the {STOP_FILE} file"
+                    ending = f"Stopped by the {REQUEST_NAME} file"
                     break
             else:
                 if last is not None and last.stage < recipe.stages:
@@ -161,8 +162,8 @@ def command(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with _open_log(out, recipe, tensorboard=log_format == "tensorboard", overwrite=overwrite) as book:
-            if book.take_stop_file():
-                print(f"Removed a {STOP_FILE} file left over from an earlier run.", file=sys.stderr)
+            if book.remove_stale_request():
+                print(f"Removed a {REQUEST_NAME} file left over from an earlier run.", file=sys.stderr)
             print(plain(f"Logging to {book.path}; watch it with: aitkenwatch {book.path.parent}"), file=sys.stderr)
             warn_if_slow(problem, recipe)
             print(f"{_train(problem, recipe, book)}.")

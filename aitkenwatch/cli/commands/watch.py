@@ -36,7 +36,7 @@ def _leave_dead_terminal() -> None:
 
 def watch(paths: list[str], *, settings: Settings, actions: Actions, ascii_only: bool) -> int:
     if not has_terminal():
-        if actions.channels:
+        if actions:
             print("aitkenwatch: no terminal, so no action will fire; use `aitkenwatch daemon`", file=sys.stderr)
         return report(paths, settings)
     require_paths(paths)

@@ -73,23 +73,28 @@ class Failure:
     level_before: float = math.nan
 
 
-def _bad_since(curve: Curve, good: Flags) -> float | None:
+def _bad_since(curve: Curve, good: Flags, resumed_at: float | None = None) -> float | None:
     """The step since which no point has been good, if that has lasted."""
     places = np.flatnonzero(good)
     if not len(places):
         return float(curve.step[0]) if len(curve) >= MIN_POINTS else None
     first_bad = places[-1] + 1
-    longest_survived = int(np.diff(places, prepend=-1).max()) - 1
+    gaps = np.diff(places, prepend=-1) - 1
+    if resumed_at is not None:
+        # The stretch that a resume put an end to was not survived.
+        ended = curve.step[places].searchsorted(resumed_at, "right")
+        gaps[ended : ended + 1] = 0
+    longest_survived = int(gaps.max())
     for_its_length = min(LASTING_SHARE * len(curve), _MOST_POINTS_NEEDED)
     needed = max(LASTING_POINTS, TIMES_SURVIVED * longest_survived, for_its_length)
     return float(curve.step[first_bad]) if len(curve) - first_bad >= needed else None
 
 
-def nan_since(metric: Metric) -> float | None:
+def nan_since(metric: Metric, resumed_at: float | None) -> float | None:
     curve = metric.curve
     if np.isfinite(curve.loss[-LASTING_POINTS:]).any():
         return None
-    return _bad_since(curve, np.isfinite(curve.loss))
+    return _bad_since(curve, np.isfinite(curve.loss), resumed_at)
 
 
 def missing_since(metric: Metric) -> float | None:
@@ -154,8 +159,8 @@ def _has_gone_wrong_too(train: Metric | None, since: float) -> bool:
 
 def _lasting_nan(run: RunCurves) -> Failure | None:
     train, validation = run.training_loss, run.validation_loss
-    train_since = None if train is None else nan_since(train)
-    validation_since = None if validation is None else nan_since(validation)
+    train_since = None if train is None else nan_since(train, run.resumed_at)
+    validation_since = None if validation is None else nan_since(validation, run.resumed_at)
     had_validation = validation is not None and len(validation.measured) > 0
     if train is not None and train_since is not None:
         # The loss of a game is NaN until it has something to learn from.

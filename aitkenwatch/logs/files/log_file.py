@@ -75,6 +75,11 @@ class LogFile:
         return self.version == 0
 
     @property
+    def is_torn(self) -> bool:
+        """Whether it ends within a record."""
+        return self.reader.appends and self._offset < self.size
+
+    @property
     def root_is_present(self) -> bool:
         """A root that has gone may be a mount that will return, so what was read from it is kept."""
         return os.path.exists(os.path.dirname(self.path) if self.is_root else self.root)

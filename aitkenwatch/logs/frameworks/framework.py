@@ -80,6 +80,16 @@ class Framework:
         """Whether a file begins a new attempt although its steps carry on from the earlier files'."""
         return False
 
+    # Stopping a job.
+
+    def folder_above_logger(self, folder: str) -> str | None:
+        """The folder that the job gave to its logger, if this is the one that the logger made there for the run."""
+        return None
+
+    def is_a_trackers_folder(self, folder: str) -> bool:
+        """Whether a folder has a name that the job never chose and seldom learns."""
+        return False
+
     # What series mean.
 
     closing_averages: tuple[str, ...] = ()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from aitkenwatch.logs.config.sections import is_foreign
 from aitkenwatch.logs.config.selection import mode_of
 from aitkenwatch.logs.frameworks.framework import Framework, Listing, Session
+from aitkenwatch.logs.frameworks.pytorch import DATED_FOLDER
 from aitkenwatch.logs.model.checkpoints import SavedAt
 from aitkenwatch.logs.model.config import Config, Section
 from aitkenwatch.logs.model.facts import Facts
@@ -15,8 +16,6 @@ from aitkenwatch.logs.model.log import Log, SeriesKey
 STATE_FILE = "trainer_state.json"
 
 _CHECKPOINT = re.compile(r"checkpoint-(\d+)")
-_SESSION_FOLDER = re.compile(r"(?P<output>.*)/runs/[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_[^/]*")
-"""Each launch writes its events to a new folder of this kind, below `output_dir`."""
 _LOSS: SeriesKey = ("train/loss", "step")
 _EPOCH: SeriesKey = ("train/epoch", "step")
 _RUNTIMES: tuple[SeriesKey, ...] = (
@@ -101,13 +100,13 @@ class HuggingFace(Framework):
     def session(self, folder: str, log: Log) -> Session | None:
         if _LOSS not in log.series or _EPOCH not in log.series:
             return None
-        found = _SESSION_FOLDER.fullmatch(folder)
+        found = DATED_FOLDER.fullmatch(folder)
         if found is None:
             return None
         loss = log.series[_LOSS].points()
         if loss.wall is None:
             return None
-        return Session(run_folder=found["output"], began=float(loss.wall[0]), first_steps=loss.step[:2])
+        return Session(run_folder=found["above"], began=float(loss.wall[0]), first_steps=loss.step[:2])
 
     def starts_over(self, later: Log, earlier: list[Log]) -> bool:
         """A rerun that logs less often starts at a later step, but its epoch gives it away."""

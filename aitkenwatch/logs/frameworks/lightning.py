@@ -1,5 +1,6 @@
 """PyTorch Lightning."""
 
+import re
 from dataclasses import replace
 
 from aitkenwatch.logs.frameworks.checkpoint_names import usual_saved_at
@@ -9,9 +10,15 @@ from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.names import words
 
+_VERSION_FOLDER = re.compile(r"(?P<above>.*)/lightning_logs/version_\d+")
+
 
 class Lightning(Framework):
     config_names = ("hparams",)
+
+    def folder_above_logger(self, folder: str) -> str | None:
+        found = _VERSION_FOLDER.fullmatch(folder) if "/lightning_logs/" in folder else None
+        return found["above"] if found else None
 
     def is_epoch_mean(self, name: str) -> bool:
         """A value that is logged both ways becomes `<name>_step` and `<name>_epoch`."""

@@ -9,6 +9,7 @@ from aitkenwatch.logs.model.facts import Facts
 
 _RUN_ID_LENGTH = 32
 _METRICS_FOLDER = re.compile(rf"(?P<run>.*/[0-9a-f]{{{_RUN_ID_LENGTH}}})/metrics(?:/|$)")
+_RUN_FOLDER = re.compile(rf"(?P<above>.*)/mlruns/[^/]+/[0-9a-f]{{{_RUN_ID_LENGTH}}}")
 _STATUSES: dict[float | None, str] = {3: "FINISHED", 4: "FAILED", 5: "KILLED"}
 """As `meta.yaml` numbers them."""
 FAILURES: dict[str | None, str] = {"FAILED": "MLflow marked the run as failed"}
@@ -35,6 +36,13 @@ class Mlflow(Framework):
 
     def run_folder(self, folder: str) -> str | None:
         return run_folder_of(folder)
+
+    def folder_above_logger(self, folder: str) -> str | None:
+        found = _RUN_FOLDER.fullmatch(folder) if "/mlruns/" in folder else None
+        return found["above"] if found else None
+
+    def is_a_trackers_folder(self, folder: str) -> bool:
+        return run_folder_of(f"{folder}/metrics") == folder
 
     def distant_configs(self, run_folder: str, log_path: str) -> list[str]:
         return [f"{run_folder}/params"] if run_folder_of(log_path) else []

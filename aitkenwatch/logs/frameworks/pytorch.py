@@ -9,6 +9,8 @@ from aitkenwatch.logs.model.names import role_of
 
 _HPARAMS_FILE = re.compile(r"/\d{10}\.\d+/[^/]*$")
 """`add_hparams` writes a run's closing figures to a sub-folder named for the time."""
+DATED_FOLDER = re.compile(r"(?P<above>.*)/runs/[A-Z][a-z]{2}\d\d_\d\d-\d\d-\d\d_[^/]*")
+"""Where a `SummaryWriter` writes unless it is told. The Trainer of Hugging Face does the same below `output_dir`."""
 _EPOCH_AND_STEP = re.compile(r"\n[ \t]*+\[ *+(\d++), *+(\d++)\](?!<std)")
 """As in `[1,  2000] loss: 2.2`. Open MPI labels lines `[1,0]<stdout>`."""
 _CLOSING_ACCURACY = "* Acc@1 "
@@ -41,6 +43,13 @@ class PyTorch(Framework):
     def is_by_product(self, path: str, log: Log) -> bool:
         has_a_curve = any(series.count > 1 for series in log.series.values())
         return not has_a_curve and _HPARAMS_FILE.search(path) is not None
+
+    def folder_above_logger(self, folder: str) -> str | None:
+        found = DATED_FOLDER.fullmatch(folder) if "/runs/" in folder else None
+        return found["above"] if found else None
+
+    def is_a_trackers_folder(self, folder: str) -> bool:
+        return self.folder_above_logger(folder) is not None
 
     def plain_console(self, text: str) -> str:
         text = text.replace(_CLOSING_ACCURACY, "Test: Acc@1 ")

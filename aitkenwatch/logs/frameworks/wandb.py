@@ -8,7 +8,7 @@ CALL_COUNTER = "_step"
 """It counts calls to `log`, unless the job passes a step. Exports have it too."""
 _DEBUG_LOG = re.compile(r"debug(?:-internal|-core|-cli(?:\..*)?)?\.log")
 _RUN_FILE = re.compile(r"run-(\w+)\.wandb")
-
+_RUN_FOLDER = re.compile(r"(?P<above>.*)/wandb/(?:offline-)?run-[^/]+")
 _OWN_LINE = re.compile(r"\nwandb: .*")
 
 
@@ -29,6 +29,13 @@ class Wandb(Framework):
         """A run that is resumed gets a new folder, and keeps its id."""
         found = _RUN_FILE.fullmatch(file_name)
         return found[1] if found else None
+
+    def folder_above_logger(self, folder: str) -> str | None:
+        found = _RUN_FOLDER.fullmatch(folder) if "/wandb/" in folder else None
+        return found["above"] if found else None
+
+    def is_a_trackers_folder(self, folder: str) -> bool:
+        return self.folder_above_logger(folder) is not None
 
     def plain_console(self, text: str) -> str:
         """Its closing summary repeats the last values, even after a crash."""

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from aitkenwatch.logs.model.checkpoints import Checkpoint, CheckpointChooser
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.names import GUESS, STAND_IN, Kind, Role, meaning_of, words
+from aitkenwatch.logs.model.origin import Origin
 from aitkenwatch.logs.model.plan import Planner
 from aitkenwatch.logs.model.points import Floats
 from aitkenwatch.logs.model.problems import Problem
 from aitkenwatch.logs.model.series import ENOUGH_POINTS, Series, scale
 
 _BY_BATCH = frozenset(("step", "batch", "iterations"))
+_NO_ORIGIN = Origin()
 
 
 def _preference(series: Series) -> tuple[object, ...]:
@@ -65,6 +67,7 @@ class Run:
     shares_folder: bool = False
     problems: tuple[Problem, ...] = ()
     checkpoints: tuple[Checkpoint, ...] = ()
+    origin: Origin = _NO_ORIGIN
 
     def best(self, kind: Kind, role: Role | None = None) -> Series | None:
         """The series that best stands for this kind and, if given, this role."""

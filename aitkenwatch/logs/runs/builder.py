@@ -10,15 +10,18 @@ from aitkenwatch.logs.files.stamps import FileStamp, stamps_of
 from aitkenwatch.logs.model.checkpoints import Checkpoint
 from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import NO_FACTS
+from aitkenwatch.logs.model.names import is_curve
+from aitkenwatch.logs.model.origin import Origin, View
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import Run
 from aitkenwatch.logs.model.sources import Link, Source
 from aitkenwatch.logs.runs.configs import read_configs
-from aitkenwatch.logs.runs.contents import Stitchers, contents_of
+from aitkenwatch.logs.runs.contents import Contents, Stitchers, contents_of
 from aitkenwatch.logs.runs.endings import crash_of
 from aitkenwatch.logs.runs.grouping import RunFiles
+from aitkenwatch.logs.runs.job_folders import is_within
 from aitkenwatch.logs.runs.locations import RunLog
-from aitkenwatch.logs.runs.merging import merged
+from aitkenwatch.logs.runs.merging import merged, share_held
 from aitkenwatch.logs.runs.restarts import Stitcher
 from aitkenwatch.logs.runs.roles import completed
 
@@ -35,6 +38,35 @@ def _file_problems(run_logs: list[RunLog]) -> list[Problem]:
         if run_log.log.bad_cells:
             bad_cells += run_log.log.cell_problems(os.path.basename(file.path))
     return damage + bad_cells
+
+
+def _speaks_in(contents: Contents, whole: Contents) -> bool:
+    return any(whole.series.get(name) is series and is_curve(name) for name, series in contents.series.items())
+
+
+def _backed_share(files: RunFiles, by_format: list[Contents], whole: Contents) -> float:
+    own = by_format[:1]
+    from_afar: list[Contents] = []
+    for copy, contents in zip(files.copies, by_format[1:], strict=True):
+        is_at_home = copy.link is Link.NAME or is_within(copy.location.folder, files.folder)
+        if is_at_home:
+            own.append(contents)
+        elif _speaks_in(contents, whole):
+            from_afar.append(contents)
+    return share_held(own, from_afar) if from_afar else 1.0
+
+
+def _origin(files: RunFiles, *, backed_share: float, view: View) -> Origin:
+    run_logs = files.logs
+    return Origin(
+        view=view,
+        logs=tuple([run_log.file.path for run_log in run_logs]),
+        folders=files.folders if files.copies else (files.folder,),
+        label=run_logs[0].log.label,
+        is_named_by_folder=files.is_named_by_folder,
+        is_torn=any(run_log.file.is_torn for run_log in run_logs),
+        backed_share=backed_share,
+    )
 
 
 class RunBuilder:
@@ -82,19 +114,21 @@ class RunBuilder:
     def has_new_configs(self) -> bool:
         return stamps_of(self._config_paths) != self._config_stamps and self.files.first.root_is_present
 
-    def build(self, *, name: str, path: str, checkpoints: tuple[Checkpoint, ...]) -> Run:
+    def build(self, *, name: str, path: str, checkpoints: tuple[Checkpoint, ...], view: View) -> Run:
         stamps = stamps_of(self._config_paths)
         if stamps != self._config_stamps:
             self._config_facts, self._config_problems = read_configs(self._config_paths)
             self._config_stamps = stamps
         files = self.files
         run_logs = files.logs
-        contents = merged([contents_of(of_format, self._stitchers) for of_format in files.by_format])
+        by_format = [contents_of(of_format, self._stitchers) for of_format in files.by_format]
+        contents = merged(by_format)
         facts = self._config_facts.overlaid(contents.facts)
         modified = max(run_log.modified for run_log in run_logs)
         if facts.crash or files.error_files or len(run_logs) > 1:
             crash = crash_of(files.by_format, files.error_files, modified) or self._config_facts.crash
             facts = replace(facts, crash=crash)
+        backed_share = _backed_share(files, by_format, contents) if files.copies else 1.0
         self._built_from = self._shared_file_state()
         return Run(
             name=name,
@@ -107,5 +141,6 @@ class RunBuilder:
             resumed_at=contents.resumed_at,
             checkpoints=checkpoints,
             shares_folder=files.shares_folder,
+            origin=_origin(files, backed_share=backed_share, view=view),
             problems=(*contents.problems, *_file_problems(run_logs), *self._config_problems),
         )

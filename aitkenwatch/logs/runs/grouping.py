@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from aitkenwatch.logs.files.log_file import LogFile
+from aitkenwatch.logs.formats import TEXT
 from aitkenwatch.logs.formats.file_names import live_name
 from aitkenwatch.logs.model.problems import Problem, reading_failed
 from aitkenwatch.logs.model.sources import Link, Source
@@ -35,6 +36,7 @@ class RunFiles:
     stem: str = ""
     """The name of its file, less the extension, where a file and not a folder is the run."""
     shares_folder: bool = False
+    is_named_by_folder: bool = False
     error_files: list[LogFile] = field(default_factory=list)
 
     @property
@@ -46,6 +48,15 @@ class RunFiles:
     @property
     def first(self) -> LogFile:
         return self.by_format[0][0].file
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Its own, and those of the copies that are not console output."""
+        folders = [self.folder]
+        for copy, run_logs in zip(self.copies, self.by_format[1:], strict=True):
+            if copy.location.format is not TEXT and not run_logs[0].log.label:
+                folders.append(_latest_folder(copy.location, run_logs))
+        return tuple(dict.fromkeys(folders))
 
     def is_like(self, other: "RunFiles") -> bool:
         return self._signature() == other._signature()
@@ -101,6 +112,7 @@ def _run_at(location: Location, copies: list[Copy], layout: Layout, shares_folde
         folder=folder,
         stem=stem,
         shares_folder=shares_folder,
+        is_named_by_folder=not first.log.label and (not location.stem or location.is_generic),
     )
 
 

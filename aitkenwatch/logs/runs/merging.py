@@ -41,6 +41,18 @@ def _merged_facts(most_trusted_first: list[Contents]) -> Facts:
     return facts
 
 
+def share_held(own: list[Contents], others: list[Contents]) -> float:
+    """How much of the longest of the other logs these hold too. They were matched point by point, or else by step."""
+    longest = max(others, key=lambda contents: contents.progress)
+    theirs = best_of(longest.series.values(), Kind.LOSS, "train")
+    shares = [contents.progress / longest.progress if longest.progress else 1.0 for contents in own]
+    for contents in own:
+        ours = best_of(contents.series.values(), Kind.LOSS, "train")
+        if ours and theirs and ours.unit == theirs.unit != "row" and theirs.step[-1] > 0:
+            shares.append(float(ours.step[-1] / theirs.step[-1]))
+    return min(max(shares), 1.0)
+
+
 def merged(by_format: list[Contents]) -> Contents:
     """The most trusted format that is up to date, with the sorts of series and the facts that only the others have."""
     if len(by_format) == 1:

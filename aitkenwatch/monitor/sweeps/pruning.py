@@ -34,19 +34,20 @@ class Pruned:
     def review(self, status: RunStatus, place: Place, sweep_metric: str) -> None:
         """Takes note of a fresh ranking."""
         held, step = self._held.get(status.key), status.curves.step if status.curves else 0.0
+        resumed_at = status.curves.resumed_at if status.curves else None
         if place.reason and (held or not status.forecast.stop):
-            self._held[status.key] = _Held(sweep_metric, place.reason, step, status.run.resumed_at)
+            self._held[status.key] = _Held(sweep_metric, place.reason, step, resumed_at)
         elif held:
             has_recovered = place.mark is not None and step > held.step
             is_doubted = place.doubt is not None or sweep_metric != held.sweep_metric
-            has_started_over = step < held.step or status.run.resumed_at != held.resumed_at
+            has_started_over = step < held.step or resumed_at != held.resumed_at
             if has_recovered or has_started_over or (is_doubted and status.state is State.RUNNING):
                 self.forget(status.key)
 
     def applied_to(self, status: RunStatus, place: Place, is_fresh: bool) -> RunStatus:
         """`is_fresh` says whether the place was worked out from this very status."""
         held = self._held.get(status.key)
-        if held is None or status.forecast.verdict is Verdict.DIVERGED:
+        if held is None or status.forecast.verdict is Verdict.DIVERGED or status.state is State.STOPPED:
             return replace(status, place=place)
         forecast = replace(
             status.forecast,

@@ -32,6 +32,12 @@ class Setting:
         return sum(trial.expected for trial in trials) / len(trials)
 
     @cached_property
+    def best(self) -> float | None:
+        """The mean of the best values so far, over the runs that `final_best` counts."""
+        bests = [trial.sign * trial.best for trial in self._counted or self.trials if len(trial.loss)]
+        return sum(bests) / len(bests) if bests else None
+
+    @cached_property
     def final_best(self) -> Estimate | None:
         """The mean over its runs. Their forecasts err together, so the band is the mean of theirs."""
         results = [trial.result for trial in self._counted if trial.result is not None]

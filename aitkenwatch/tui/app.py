@@ -1,10 +1,8 @@
 """The app: lays out the panels, and turns keys, clicks and news from the feed into changes of the scene."""
 
 import asyncio
-import contextlib
 import signal
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -12,10 +10,9 @@ from rich.text import Text
 from textual.app import App, ComposeResult, SystemCommand
 from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import Input, Label
+from textual.widgets import Input
 
 from aitkenwatch.alerts.actions import Actions
 from aitkenwatch.monitor import Settings
@@ -23,20 +20,15 @@ from aitkenwatch.tui.chart_panel import ChartPanel
 from aitkenwatch.tui.feed import Feed
 from aitkenwatch.tui.footer import footer_key_at, footer_lines
 from aitkenwatch.tui.keys import KEYS
-from aitkenwatch.tui.layout import panel_heights
+from aitkenwatch.tui.layout import has_brief_notes, panel_heights
 from aitkenwatch.tui.news import take_event
+from aitkenwatch.tui.notes import brief_notes, full_notes
 from aitkenwatch.tui.notify import notify_terminal
 from aitkenwatch.tui.panel import Painter, Panel
+from aitkenwatch.tui.prompt import Prompt
 from aitkenwatch.tui.scene import Scene
-from aitkenwatch.tui.what_if import supposed
+from aitkenwatch.tui.table_panel import TablePanel
 from aitkenwatch.tui.why_panel import WhyPanel
-
-_QUESTIONS = {
-    "filter": " Filter: ",
-    "target": " Target value: ",
-    "tolerance": " Tolerance (auto, 1% or 0.01): ",
-    "plan": " Last step: ",
-}
 
 
 class News(Message):
@@ -58,18 +50,18 @@ class WatchApp(App[None]):
         self.scene = scene = Scene(self.feed, paths, settings, ascii_only)
         self.chart = ChartPanel(scene)
         self.why = WhyPanel(scene)
+        self.table = TablePanel(scene)
         painters: dict[str, Painter] = {
             "title": scene.title_lines,
             "banner": scene.banner_lines,
             "sweep": scene.sweep_lines,
-            "table": lambda width, height: scene.table_lines(width, height, self.chart.overlaid),
+            "table": self._table_lines,
             "body": self._body_lines,
             "notes": self._note_lines,
             "footer": partial(footer_lines, scene),
         }
         self.panels = {name: Panel(name, painter, ascii_only) for name, painter in painters.items()}
-        self._question: str | None = None
-        self._before_asking: Settings | None = None
+        self._prompt: Prompt | None = None
         self._view_chosen = False
 
     def _body_lines(self, width: int, height: int) -> list[Text]:
@@ -83,11 +75,18 @@ class WatchApp(App[None]):
             return scene.in_view(self.why.lines(status, width, height), height)
         return self.chart.lines(status, width, height)
 
+    def _table_lines(self, width: int, height: int) -> list[Text]:
+        tags = {"+": self.chart.overlaid, "~": self.feed.what_ifs.by_run, "m": self.feed.muted}
+        return self.table.lines(width, height, tags)
+
     def _note_lines(self, width: int, height: int) -> list[Text]:
         status = self.scene.table.selected
         if status is None:
             return []
-        return self.scene.note_lines(width, height, self.chart.note_lines(width)) + self.why.note_lines(status, width)
+        lines = self.chart.note_lines(width)
+        if has_brief_notes(self.scene, self.size.height):
+            return lines + brief_notes(self.scene, status, width, height - len(lines))
+        return lines + full_notes(self.scene, status, width) + self.why.note_lines(status, width)
 
     def compose(self) -> ComposeResult:
         yield from self.panels.values()
@@ -118,7 +117,9 @@ class WatchApp(App[None]):
 
     def redraw(self) -> None:
         scene = self.scene
-        heights, shows_body = panel_heights(scene, self.size.height, asking=self._question is not None)
+        heights, shows_body = panel_heights(
+            scene, *self.size, table_lines=self.table.wanted_height, asking=self._prompt is not None
+        )
         self.panels["body"].display = shows_body
         for name, lines in heights.items():
             self.panels[name].display = lines > 0
@@ -131,7 +132,8 @@ class WatchApp(App[None]):
     async def run_action(self, action: Any, default_namespace: Any = None, namespaces: Any = None) -> bool:
         """Every action changes the scene, and nothing else has to remember to redraw it."""
         self.scene.notice = ""
-        handled = await super().run_action(action, default_namespace, {"chart": self.chart, "why": self.why})
+        panels = {"table": self.table, "chart": self.chart, "why": self.why}
+        handled = await super().run_action(action, default_namespace, panels)
         self.redraw()
         return handled
 
@@ -145,12 +147,16 @@ class WatchApp(App[None]):
         if alarm:
             self.bell()
             notify_terminal(self, alarm)
-        if scene.picture is not self.feed.picture:
-            scene.picture = self.feed.picture
-            scene.table.update(scene.picture.snapshot.runs)
-        may_be_one_of_many = len(scene.table.rows) <= 1 and scene.picture.snapshot.loading
+        before, scene.picture = scene.picture, self.feed.picture
+        snapshot = scene.picture.snapshot
+        if snapshot is not before.snapshot:
+            is_ranked_anew = scene.picture.what_ifs.for_all.get("metric") != before.what_ifs.for_all.get("metric")
+            scene.table.update(
+                snapshot, from_the_top=is_ranked_anew and scene.view == "overview", reorder=is_ranked_anew
+            )
+        may_be_one_of_many = len(snapshot.runs) <= 1 and snapshot.loading
         if not self._view_chosen and not may_be_one_of_many:
-            scene.view = "detail" if len(scene.table.rows) == 1 else "overview"
+            scene.view = "detail" if len(snapshot.runs) == 1 else "overview"
         self.redraw()
 
     def action_move(self, rows: int) -> None:
@@ -161,7 +167,7 @@ class WatchApp(App[None]):
             self.chart.drop_cursor()
 
     def action_page(self, direction: int) -> None:
-        self.action_move(direction * self.scene.table.page)
+        self.action_move(direction * self.table.page)
 
     def action_show(self, view: str) -> None:
         self.scene.table.hold()
@@ -169,14 +175,21 @@ class WatchApp(App[None]):
         self.scene.scrolled = 0
         self._view_chosen = True
 
+    def action_open(self) -> None:
+        row = self.scene.table.row
+        if self.scene.view == "overview" and row and row.setting:
+            self.scene.table.fold()
+        else:
+            self.action_show("detail")
+
     async def action_back(self) -> None:
         scene = self.scene
-        if self._question is not None:
-            self._answer("", cancelled=True)
+        if self._prompt is not None:
+            self._prompt.cancel()
             await self._close_prompt()
         elif self.chart.drop_cursor():
             return
-        elif scene.view in ("trust", "alerts") and len(scene.table.rows) == 1:
+        elif scene.view in ("trust", "alerts") and len(scene.picture.snapshot.runs) == 1:
             self.action_show("detail")
         elif scene.view != "overview":
             self.action_show("overview")
@@ -184,28 +197,33 @@ class WatchApp(App[None]):
             scene.table.filter = ""
             scene.table.arrange()
 
-    def action_sort(self) -> None:
-        self.scene.table.sort_by(self.scene.table.next_column())
-
-    def action_reverse(self) -> None:
-        self.scene.table.sort_by(self.scene.table.sort)
-
     def action_dismiss_banner(self) -> None:
         if self.scene.banners:
             self.scene.banners.popitem()
 
     def action_mute(self) -> None:
+        """On a setting's row in the overview, all its runs."""
+        if (row := self.scene.table.row) is None:
+            return
+        keys = row.run_keys if self.scene.view == "overview" else [row.lead.key]
+        is_muting = not self.feed.muted.issuperset(keys)
+        self.feed.muted = self.feed.muted.union(keys) if is_muting else self.feed.muted.difference(keys)
+        for key in keys:
+            self.scene.banners.pop(key, None)
+        self.scene.table.hold()
+        runs = row.lead.run.name if len(keys) == 1 else f"the {len(keys):,} runs of this setting"
+        self.scene.notice = f"Alerts and actions for {runs} are {'muted' if is_muting else 'on again'}."
+
+    def action_baseline(self) -> None:
         if status := self.scene.table.selected:
-            self.feed.muted ^= {status.key}
-            self.scene.banners.pop(status.key, None)
-            state = "muted" if status.key in self.feed.muted else "on again"
-            self.scene.notice = f"Alerts and actions for {status.run.name} are {state}."
+            self.scene.table.hold()
+            is_already = status.key == self.scene.picture.snapshot.baseline_key
+            self.feed.suppose(self.feed.what_ifs.with_changes({"baseline": None if is_already else status.key}))
 
     def action_reset(self) -> None:
-        scene = self.scene
+        status = self.scene.table.selected
         self.chart.reset()
-        if scene.table.selected:
-            self.feed.suppose(scene.table.selected.key, None)
+        self.feed.suppose(self.feed.what_ifs.after_reset(status.key if status else None))
 
     def action_help(self) -> None:
         from aitkenwatch.tui.help import Help
@@ -222,60 +240,34 @@ class WatchApp(App[None]):
         def picked(name: str | None) -> None:
             if name is not None:
                 self.chart.shown_series = None
-                tried = self.feed.what_ifs.get(status.key, self.scene.settings)
-                self.feed.suppose(status.key, replace(tried, metric=name))
+                as_given = self.scene.picture.actual.runs.get(status.key, status)
+                self.feed.suppose(self.feed.what_ifs.with_metric(name, self.scene.settings, as_given))
 
-        self.push_screen(Picker("Judge this run by which series?", list(status.run.series)), picked)
+        self.push_screen(Picker("Judge and rank all runs by which series?", list(status.run.series)), picked)
 
     async def action_ask(self, question: str) -> None:
-        status = self.scene.table.selected
-        if self._question is not None or (status is None and question != "filter"):
+        if self._prompt is not None or (self.scene.table.selected is None and question != "filter"):
             return
         self.scene.table.hold()
-        self._question = question
-        self._before_asking = self.feed.what_ifs.get(status.key) if status else None
-        typed = self.scene.table.filter if question == "filter" else ""
-        answer = Input(typed, id="answer", compact=True, select_on_focus=False)
-        answer.cursor_blink = False
-        await self.mount(Horizontal(Label(_QUESTIONS[question], id="question"), answer, id="prompt"))
-        self.screen.set_focus(answer)
-
-    def _answer(self, text: str, cancelled: bool = False) -> None:
-        table = self.scene.table
-        if self._question == "filter":
-            table.filter = text
-            table.arrange(reorder=False)
-        elif self._question and (status := table.selected):
-            tried = self._before_asking
-            if not cancelled:
-                tried = supposed(tried or self.scene.settings, self._question, text.strip())
-            self.feed.suppose(status.key, tried)
+        self._prompt = Prompt(self.scene, question)
+        await self.mount(self._prompt)
+        self.screen.set_focus(self._prompt.query_one(Input))
 
     async def _close_prompt(self) -> None:
-        self._question = None
-        await self.query("#prompt").remove()
+        self._prompt = None
+        await self.query(Prompt).remove()
         self.redraw()
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        # Half a number is not yet an error.
-        with contextlib.suppress(ValueError):
-            if event.input.id == "answer":
-                self._answer(event.value)
+    def on_input_changed(self) -> None:
         self.redraw()
 
-    async def on_input_submitted(self, event: Input.Submitted) -> None:
-        try:
-            self._answer(event.value)
-        except ValueError:
-            self._answer("", cancelled=True)
-            self.scene.notice = f"{event.value!r} is not a usable {self._question}."
+    async def on_input_submitted(self) -> None:
         await self._close_prompt()
 
     async def on_panel_clicked(self, click: Panel.Clicked) -> None:
         if click.panel == "table":
-            self.scene.table.click(click.x, click.y)
-            if click.double and click.y:
-                self.action_show("detail")
+            if self.table.click(click.x, click.y) and click.double:
+                self.action_open()
         elif click.panel == "body" and self.scene.view in ("overview", "detail"):
             self.chart.click(click.x, click.y)
         elif click.panel == "banner":

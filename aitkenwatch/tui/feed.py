@@ -3,8 +3,9 @@
 import logging
 import threading
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from queue import SimpleQueue
 from time import monotonic
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from aitkenwatch.alerts.ledger import Event, Ledger
 from aitkenwatch.monitor import RunStatus, Settings, Snapshot
 from aitkenwatch.monitor.live import Monitor
 from aitkenwatch.monitor.track_record import TrackRecord, track_record_of
+from aitkenwatch.tui.what_if import WhatIfs
+from aitkenwatch.views.summary import census
 
 logger = logging.getLogger(__name__)
 
@@ -26,8 +29,25 @@ JOIN_SECONDS = 2.0
 @dataclass(frozen=True)
 class Picture:
     snapshot: Snapshot = field(default_factory=lambda: Snapshot(loading=(0, 0)))
-    """With each what-if in place of the run that it is about."""
+    """What to show, with every what-if applied."""
     track_record: tuple[str, TrackRecord | None] | None = None
+    actual: Snapshot = field(default_factory=Snapshot)
+    """As the command line has it, and as alerts see it."""
+    what_ifs: WhatIfs = field(default_factory=WhatIfs)
+    """Those that `snapshot` answers."""
+
+    @cached_property
+    def census(self) -> str:
+        return census(self.snapshot.runs.values())
+
+    @cached_property
+    def has_checkpoints(self) -> bool:
+        return any(status.checkpoint for status in self.snapshot.runs.values())
+
+    @cached_property
+    def problems(self) -> list[str]:
+        own = [f"{it.run.name}: {problem}" for it in self.snapshot.runs.values() for problem in it.problems]
+        return [*map(str, self.snapshot.problems), *own]
 
 
 class _WhatIf(NamedTuple):
@@ -43,7 +63,7 @@ class Feed:
         self.picture = Picture()
         self.events: SimpleQueue[Event] = SimpleQueue()
         self.muted: frozenset[str] = frozenset()
-        self.what_ifs: Mapping[str, Settings] = {}
+        self.what_ifs = WhatIfs()
         self.failure: str | None = None
         self._monitor = Monitor(paths, settings)
         self._actions = actions
@@ -72,9 +92,8 @@ class Feed:
             if study:
                 self._ask()
 
-    def suppose(self, key: str, settings: Settings | None) -> None:
-        others = {other: it for other, it in self.what_ifs.items() if other != key}
-        self.what_ifs = others if settings is None else others | {key: settings}
+    def suppose(self, what_ifs: WhatIfs) -> None:
+        self.what_ifs = what_ifs
         self._ask()
 
     def _ask(self) -> None:
@@ -94,13 +113,16 @@ class Feed:
             self.failure = traceback.format_exc()
             self._tell()
 
-    def _with_what_ifs(self, snapshot: Snapshot) -> Snapshot:
+    def _with_what_ifs(self, what_ifs: WhatIfs) -> Snapshot:
+        tracker = self._monitor.tracker
+        snapshot = tracker.supposing(what_ifs.settings(tracker.settings))
         answers = {}
-        for key, settings in self.what_ifs.items():
+        for key in what_ifs.by_run:
             if status := snapshot.runs.get(key):
+                settings = what_ifs.settings(tracker.settings, key)
                 answer = self._answers.get(key)
-                if answer is None or answer.actual is not status or answer.settings is not settings:
-                    answer = _WhatIf(status, settings, supposed=self._monitor.tracker.what_if(key, settings))
+                if answer is None or answer.actual is not status or answer.settings != settings:
+                    answer = _WhatIf(status, settings, supposed=tracker.what_if(key, settings))
                 answers[key] = answer
         self._answers = answers
         if not answers:
@@ -129,6 +151,13 @@ class Feed:
             return
         for event in events:
             self.events.put(event)
-        snapshot = self._with_what_ifs(self._monitor.tracker.snapshot)
-        self.picture = Picture(snapshot, self._track_record(snapshot, asked))
+        self._publish(asked)
+
+    def _publish(self, asked: bool) -> None:
+        """A snapshot stays the same object while nothing in it changes, so that the table is not made again."""
+        before, actual, what_ifs = self.picture, self._monitor.tracker.snapshot, self.what_ifs
+        is_unchanged = before.actual is actual and before.what_ifs is what_ifs
+        snapshot = before.snapshot if is_unchanged else self._with_what_ifs(what_ifs)
+        record = self._track_record(snapshot, asked)
+        self.picture = Picture(snapshot, track_record=record, actual=actual, what_ifs=what_ifs)
         self._tell()

@@ -7,7 +7,7 @@ class Key(NamedTuple):
     keys: str
     shown: str
     action: str
-    """An action of the app, or with `chart.` or `why.` before it, of that panel."""
+    """An action of the app, or with `table.`, `chart.` or `why.` before it, of that panel."""
     description: str
     footer: str = ""
     """Its label in the footer."""

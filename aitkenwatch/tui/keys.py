@@ -2,6 +2,7 @@
 
 from aitkenwatch.tui.chart_panel import CHART_KEYS
 from aitkenwatch.tui.key import Key
+from aitkenwatch.tui.table_panel import TABLE_KEYS
 from aitkenwatch.tui.why_panel import WHY_KEYS
 
 KEYS = (
@@ -12,18 +13,19 @@ KEYS = (
     Key("home,g", "g", "move(-1000000)", "First run"),
     Key("end,G", "G", "move(1000000)", "Last run"),
     Key("escape", "esc", "back", "Back; clear cursor, filter", "back", "detail trust alerts"),
-    Key("enter", "enter", "show('detail')", "The run in detail", "details", "overview"),
+    Key("enter", "enter", "open", "A setting's seeds; a run", "details", "overview"),
     *WHY_KEYS,
-    Key("s", "s", "sort", "Sort by the next column", "sort", "overview"),
-    Key("S", "S", "reverse", "Reverse the order"),
-    Key("slash", "/", "ask('filter')", "Filter by name or verdict", "filter", "overview"),
+    *TABLE_KEYS,
+    Key("m", "m", "pick_metric", "All runs by another metric", "metric", "overview detail"),
+    Key("b", "b", "baseline", "Make this run the baseline", "baseline", "overview"),
+    Key("slash", "/", "ask('filter')", "Filter: name, verdict, lr=0.1", "filter", "overview"),
     Key("a", "a", "show('alerts')", "Past alerts, file problems", "alerts", "overview"),
     Key("d", "d", "dismiss_banner", "Dismiss the banner"),
     Key("M", "M", "mute", "Mute alerts and actions"),
-    Key("m", "m", "pick_metric", "What if: another metric", "metric", "overview detail"),
     Key("t", "t", "ask('target')", "What if: a target", "target", "detail"),
     Key("o", "o", "ask('tolerance')", "What if: a tolerance", "tol.", "detail"),
     Key("p", "p", "ask('plan')", "What if: a planned length", "plan", "detail"),
+    Key("D", "D", "ask('deadline')", "What if: a deadline", "deadline", "overview"),
     Key("r", "r", "reset", "Reset what-ifs and chart"),
     *CHART_KEYS,
     Key("question_mark", "?", "help", "This help", "help", "overview detail trust alerts"),

@@ -1,46 +1,50 @@
 """How the screen's lines are shared among the panels. The sizes are chosen by eye, with 80x24 as the design."""
 
-from aitkenwatch.tui.scene import REASON_ONLY_LINES, Scene
+from aitkenwatch.tui.notes import brief_height, full_notes
+from aitkenwatch.tui.scene import Scene
 
 ROOMY_HEIGHT = 20
 TALL_HEIGHT = 36
 LEAST_CHART_LINES = 6
 TITLE_AND_FOOTER_LINES = 2
 SOME_FACTS_LINES = 5
-ALL_FACTS_LINES = 8
+USUAL_FACTS_LINES = 8
 """A run in a sweep has one more, for its chance."""
 
 
-def _note_lines(scene: Scene, height: int) -> int:
-    if not scene.table.rows:
+def has_brief_notes(scene: Scene, height: int) -> bool:
+    return scene.view == "overview" and height < TALL_HEIGHT
+
+
+def _note_lines(scene: Scene, width: int, height: int) -> int:
+    status = scene.table.selected
+    if status is None or scene.view not in ("overview", "detail"):
         return 0
-    selected = scene.table.selected
-    all_facts = ALL_FACTS_LINES + (1 if selected and selected.place else 0)
-    if scene.view == "overview":
-        return all_facts if height >= TALL_HEIGHT else REASON_ONLY_LINES
-    if scene.view == "detail":
-        return all_facts if height >= ROOMY_HEIGHT else SOME_FACTS_LINES
-    return 0
+    if has_brief_notes(scene, height):
+        return min(brief_height(scene, status, width), height // 3)
+    if height < ROOMY_HEIGHT:
+        return SOME_FACTS_LINES
+    usual = USUAL_FACTS_LINES + (1 if status.place else 0)
+    most = height // (2 if scene.view == "detail" else 3)
+    return max(usual, min(len(full_notes(scene, status, width)), most))
 
 
-def _table_lines(runs: int, room: int, height: int) -> int:
+def _table_lines(wanted: int, room: int, height: int) -> int:
     """The table shares the room with the chart, unless that would leave both too small to read."""
-    wanted = runs + 1
     chart_fits = height >= ROOMY_HEIGHT or room - wanted >= LEAST_CHART_LINES
-    return min(wanted, room // 2 + 1) if chart_fits else room
+    return min(wanted, room // 2 + 2, room - LEAST_CHART_LINES) if chart_fits else room
 
 
-def panel_heights(scene: Scene, height: int, asking: bool) -> tuple[dict[str, int], bool]:
+def panel_heights(scene: Scene, width: int, height: int, table_lines: int, asking: bool) -> tuple[dict[str, int], bool]:
     """The lines that each panel of set height gets, and whether the body is shown in what is left."""
-    runs = len(scene.picture.snapshot.runs)
-    listing = scene.view == "overview" and runs > 0
+    listing = scene.view == "overview" and bool(scene.table.sections)
     heights = {
         "banner": 1 if scene.banners else 0,
-        "sweep": 1 if listing and scene.picture.snapshot.sweeps else 0,
-        "notes": _note_lines(scene, height),
+        "sweep": scene.sweep_height(width, height) if listing else 0,
+        "notes": _note_lines(scene, width, height),
         # A question takes the footer's line.
         "footer": 0 if asking else 1,
     }
     room = height - TITLE_AND_FOOTER_LINES - heights["banner"] - heights["sweep"] - heights["notes"]
-    heights["table"] = _table_lines(runs, room, height) if listing else 0
+    heights["table"] = _table_lines(table_lines, room, height) if listing else 0
     return heights, not listing or room > heights["table"]

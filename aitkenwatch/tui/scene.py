@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import islice
 
 from rich.text import Text
 
@@ -12,21 +13,22 @@ from aitkenwatch.monitor import RunStatus, Settings, State
 from aitkenwatch.tui.feed import Feed, Picture
 from aitkenwatch.tui.lines import WIDE_WIDTH, rule, wrapped
 from aitkenwatch.tui.run_table import RunTable
-from aitkenwatch.tui.what_if import described
 from aitkenwatch.views.names import shortened
-from aitkenwatch.views.rows import badge_of, verdict_word
-from aitkenwatch.views.summary import census, facts_about, stop_message
-from aitkenwatch.views.sweeps import summary_of, sweep_near
+from aitkenwatch.views.rows import verdict_word
+from aitkenwatch.views.summary import stop_message
+from aitkenwatch.views.sweeps import influence_sentence, summary_of
+from aitkenwatch.views.table.section import Section
 from aitkenwatch.views.words import plain
 
 KEPT_EVENTS = 500
+MEASURED_SWEEPS = 8
 MOST_PROBLEMS_WHILE_WAITING = 20
 # Sizes in cells, chosen by eye with 80x24 as the design.
-SWEEP_NAME_PARTS = 4
-"""A sweep's name takes at most one of this many parts of its banner."""
+SWEEP_NAME_WIDTH = 20
+TWO_LINE_NEWS_HEIGHT = 20
 LEAST_PATHS_WIDTH = 4
-REASON_ONLY_LINES = 2
-"""Notes this short have no room for the facts."""
+_TITLE_SPACES = 4
+"""One before the paths, two after them, and one at the end."""
 _NAME = " aitkenwatch "
 
 
@@ -62,39 +64,44 @@ class Scene:
 
     def title_of(self, status: RunStatus) -> str:
         """For the rule over the selected run's chart."""
-        title = plain(status.run.name)
-        if len(self.table.rows) > 1:
-            title += f" ({self.table.cursor + 1}/{len(self.table.rows):,})"
+        title, row = plain(status.run.name), self.table.row
+        if row and row.setting:
+            title += f", best of {len(row.statuses):,}"
+        if len(self.table.listed) > 1:
+            title += f" ({self.table.cursor + 1}/{len(self.table.listed):,})"
         return title
 
-    def _problems(self) -> list[str]:
-        snapshot = self.picture.snapshot
-        own = [f"{it.run.name}: {problem}" for it in snapshot.runs.values() for problem in it.problems]
-        return [*map(str, snapshot.problems), *own]
-
-    def title_lines(self, width: int, height: int) -> list[Text]:
-        snapshot = self.picture.snapshot
-        parts = [census(snapshot.runs.values())]
+    def _title_parts(self, width: int) -> list[str]:
+        """What a lone section's rows have in common gives way, from the first, where there is no room."""
+        snapshot, table = self.picture.snapshot, self.table
+        parts = [self.picture.census]
         if snapshot.loading:
             parts.append(f"reading {snapshot.loading[0]:,}/{snapshot.loading[1]:,} files…")
         if snapshot.problems and snapshot.runs:
             parts.append(f"{plural(len(snapshot.problems), 'problem')} (a)")
-        if self.table.filter:
-            parts.append(f"{len(self.table.rows):,} match /{plain(self.table.filter)}")
-        elif width >= WIDE_WIDTH and len(parts) == 1:
-            parts.append(f"tolerance {self.settings.tolerance}")
-        right = " · ".join(parts) + " "
-        room = width - len(_NAME) - len(right)
-        # One space goes before the paths, and two after.
-        paths = shortened(plain(" ".join(self.paths)), max(room - 3, LEAST_PATHS_WIDTH))
-        return [Text.assemble((_NAME, "bold"), f" {paths}".ljust(room), right)]
+        if table.filter:
+            parts.append(f"{table.matched:,} match /{plain(table.filter)}")
+        constants = table.sections[0].constants if len(table.sections) == 1 and self.view == "overview" else []
+        room = width - len(_NAME) - LEAST_PATHS_WIDTH - _TITLE_SPACES
+        if not constants and width >= WIDE_WIDTH and len(parts) == 1:
+            tolerance = f"tolerance {self.settings.tolerance}"
+            return [*parts, tolerance] if len(f"{parts[0]} · {tolerance}") <= room else parts
+        while len(constants) > 1 and len(" · ".join(constants + parts)) > room:
+            # The metric says what the figures are, so it is the last to go.
+            constants.remove(next(it for it in constants if it != plain(table.sections[0].shared_metric or "")))
+        return constants + parts
+
+    def title_lines(self, width: int, height: int) -> list[Text]:
+        right = " · ".join(self._title_parts(width))
+        room = max(width - len(_NAME) - len(right) - _TITLE_SPACES, LEAST_PATHS_WIDTH)
+        return [Text.assemble((_NAME, "bold"), f" {shortened(plain(' '.join(self.paths)), room):<{room}}  {right}")]
 
     def banner_lines(self, width: int, height: int) -> list[Text]:
         if not self.banners:
             return []
         key, alerted = next(reversed(self.banners.items()))
         # A what-if must not reword a real alert.
-        now = None if key in self.feed.what_ifs else self.picture.snapshot.runs.get(key)
+        now = self.picture.actual.runs.get(key)
         message = stop_message(now if now and now.should_stop else alerted)
         if now and not now.forecast.stop:
             message = f"(earlier; now {verdict_word(now)}) {message}"
@@ -105,17 +112,30 @@ class Scene:
         line.truncate(width - len(hint), overflow="ellipsis", pad=True)
         return [Text(line.plain + hint, "bold red reverse")]
 
-    def sweep_lines(self, width: int, height: int) -> list[Text]:
-        sweep = sweep_near(self.picture.snapshot, self.table.selected)
-        if sweep is None:
-            return []
-        has_others = len(self.picture.snapshot.sweeps) > 1
-        title = f" {shortened(plain(sweep.name), width // SWEEP_NAME_PARTS)}: " if has_others else " "
-        return [Text(title + summary_of(sweep, self.settings.prune, width - len(title)), "green")]
+    def _news_of(self, section: Section) -> str:
+        if section.sweep is None:
+            return ""
+        news = summary_of(section.sweep, self.settings.prune, section.goes_by_names)
+        return news if len(self.table.sections) == 1 else f"{shortened(section.name, SWEEP_NAME_WIDTH)}: {news}"
 
-    def table_lines(self, width: int, height: int, overlaid: list[str]) -> list[Text]:
-        tags = {"+": set(overlaid), "~": self.feed.what_ifs.keys(), "m": self.feed.muted}
-        return self.table.lines(width, height, tags)
+    def _first_sweeps(self) -> list[Section]:
+        return list(islice((section for section in self.table.sections if section.sweep), MEASURED_SWEEPS))
+
+    def sweep_height(self, width: int, height: int) -> int:
+        """It does not depend on the cursor, so that the table keeps still as that moves."""
+        most = 2 if height >= TWO_LINE_NEWS_HEIGHT else 1
+        return min(max((len(wrapped(self._news_of(it), width)) for it in self._first_sweeps()), default=0), most)
+
+    def sweep_lines(self, width: int, height: int) -> list[Text]:
+        """Of the sweep at the cursor or else the first: who leads and, with room, which params matter."""
+        section = next((it for it in (self.table.section, *self._first_sweeps()) if it and it.sweep), None)
+        if section is None or section.sweep is None:
+            return []
+        news, influences = self._news_of(section), influence_sentence(section.sweep)
+        for text in (f"{news} {influences}", news):
+            if len(lines := wrapped(text, width, "green")) <= height:
+                return lines
+        return [*lines[: height - 1], Text("".join(line.plain for line in lines[height - 1 :]), "green")]
 
     def waiting_lines(self, width: int) -> list[Text]:
         if self.picture.snapshot.runs:
@@ -128,7 +148,7 @@ class Scene:
             *wrapped(f"{wait}MLflow and W&B files show up here as soon as they are written.", width),
             Text(),
         ]
-        for problem in self._problems()[:MOST_PROBLEMS_WHILE_WAITING]:
+        for problem in self.picture.problems[:MOST_PROBLEMS_WHILE_WAITING]:
             lines += wrapped(problem, width, "yellow")
         return lines
 
@@ -139,29 +159,11 @@ class Scene:
         if not self.log:
             lines.append(Text(" None yet.", "dim"))
         lines += [Text(), rule("File problems", width)]
-        problems = [line for problem in self._problems()[:KEPT_EVENTS] for line in wrapped(problem, width, "yellow")]
+        problems = [
+            line for problem in self.picture.problems[:KEPT_EVENTS] for line in wrapped(problem, width, "yellow")
+        ]
         return lines + (problems or [Text(" None.", "dim")])
 
     def in_view(self, lines: list[Text], height: int) -> list[Text]:
         self.scrolled = max(min(self.scrolled, len(lines) - height), 0)
         return lines[self.scrolled :]
-
-    def note_lines(self, width: int, height: int, from_chart: list[Text]) -> list[Text]:
-        status = self.table.selected
-        if status is None:
-            return []
-        tried = self.feed.what_ifs.get(status.key)
-        lines = wrapped(described(tried, self.settings), width, "yellow") if tried else []
-        lines += from_chart
-        badge = badge_of(status)
-        lead = badge.text.strip() if self.view != "overview" else ""
-        sentence = f"{lead}: {status.forecast.reason}" if lead else status.forecast.reason
-        reason = wrapped(sentence, width)
-        reason[0].stylize(badge.style, 1, len(lead) + 1)
-        lines += reason
-        if height > REASON_ONLY_LINES:
-            lines += [
-                Text.assemble((f" {label:<10}", "dim"), value) for label, value in facts_about(status, time.time())
-            ]
-        lines += [line for problem in status.problems for line in wrapped(f"Note: {problem}", width, "yellow")]
-        return lines

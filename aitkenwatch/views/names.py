@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from itertools import pairwise
+from functools import lru_cache
+from itertools import count, pairwise
 from os.path import commonprefix
 
 _WORD = re.compile(r"([^\W\d_]+)")
 _SPARE_SEPARATOR = re.compile(r"(?<=\d)[_ ,-](?=[^\W\d_])")
 _SMALL_DECIMAL = re.compile(r"(?<![\d.])0\.(00+)([1-9])(?!\d)")
+_REMEMBERED = 4096
+"""The screen asks for the same few names at each key."""
 
 
 def shortened(text: str, room: int) -> str:
@@ -16,6 +19,11 @@ def shortened(text: str, room: int) -> str:
         return text
     head = max(room - 1, 0) // 3
     return text[:head] + "…" + text[len(text) - (room - head - 1) :]
+
+
+def natural(name: str) -> list[str]:
+    """A key that sorts `run2` before `run10`."""
+    return [part.zfill(20) if part.isdigit() else part.casefold() for part in re.split(r"(\d+)", name)]
 
 
 def _shared_ends(names: list[str]) -> tuple[int, int]:
@@ -37,8 +45,17 @@ class Abbreviator:
         for pair in pairwise(words):
             for word in pair:
                 self._telling[word] = max(self._telling[word], len(commonprefix(pair)) + 1)
+        self._abbreviated = lru_cache(maxsize=_REMEMBERED)(self._abbreviate)
+
+    def least_room(self, names: Iterable[str], at_least: int) -> int:
+        """In which no two of these names read alike."""
+        distinct = set(names)
+        return next(room for room in count(at_least) if len({self(name, room) for name in distinct}) == len(distinct))
 
     def __call__(self, name: str, room: int) -> str:
+        return name if len(name) <= room else self._abbreviated(name, room)
+
+    def _abbreviate(self, name: str, room: int) -> str:
         """Drop the ends that all names share, then spare letters, separators and zeros, and last the middle."""
         if len(name) > room and self._end > 1:
             name = name[: -self._end] + "…"

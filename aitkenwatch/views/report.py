@@ -1,5 +1,6 @@
 """The reports that are printed once."""
 
+import sys
 import time
 from collections.abc import Sequence
 
@@ -7,23 +8,23 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from aitkenwatch.engine.stopping.words import plural
-from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
+from aitkenwatch.monitor import RunStatus, Snapshot
 from aitkenwatch.monitor.track_record import track_record_of
+from aitkenwatch.views.answers import answer_sentences
 from aitkenwatch.views.chart import Chart, ChartView, draw, legend
 from aitkenwatch.views.reading import Choice, sentence_for
-from aitkenwatch.views.rows import COLUMNS, attention_order, badge_of, verdict_word
+from aitkenwatch.views.rows import attention_order, badge_of, verdict_word
 from aitkenwatch.views.run_chart import chart_of
 from aitkenwatch.views.summary import census, facts_about, what_to_keep
-from aitkenwatch.views.sweeps import influence_sentence, settings_table, summary_of
+from aitkenwatch.views.sweeps import influence_sentence, summary_of
+from aitkenwatch.views.table.layout import Choices, Layout
+from aitkenwatch.views.table.section import Section, sections_of
 from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
 from aitkenwatch.views.words import as_ascii, plain
 
 PIPED_WIDTH = 220
-MEDIUM, WIDE, ROOMY = 100, 130, 170
-"""Widths from which there is room for more columns, and then for whole intervals."""
 MOST_REASONS = 12
-"""In a longer report only the runs that need a look get their reason."""
+"""In a longer report only the leaders and the runs that need a look get their reason."""
 
 
 class Printer:
@@ -61,57 +62,50 @@ class Printer:
             self.print(line)
 
 
-def _columns(statuses: list[RunStatus], width: int) -> list[str]:
-    """Those that have something to show, as far as they fit."""
-    is_shown = {
-        "best": width >= WIDE,
-        "score": width >= MEDIUM and any(status.forecast.score for status in statuses),
-        "chance": width >= MEDIUM and any(status.place for status in statuses),
-        "limit": width >= MEDIUM and any(status.forecast.limit for status in statuses),
-    }
-    names = ("name", "metric", "step", "now", "final", "best", "score", "chance", "limit", "left")
-    return [name for name in names if is_shown.get(name, True)]
+def _print_section(printer: Printer, section: Section, has_heading: bool, prune: bool) -> None:
+    if has_heading:
+        name, facts = section.heading()
+        printer.print(Text.assemble((name, "bold"), f": {' · '.join(facts)}"))
+    # What is piped is searched, so every name is whole and every column is there.
+    width = printer.console.width if printer.console.is_terminal else sys.maxsize
+    layout = Layout(section, section.rows, width, Choices(columns={"shape": False}))
+    for line in (layout.titles(), *map(layout.line, section.rows)):
+        line.rstrip()
+        printer.console.print(printer.text(line), soft_wrap=True)
+    if section.sweep is None:
+        return
+    printer.print(
+        f"{summary_of(section.sweep, prune, section.goes_by_names)} {influence_sentence(section.sweep)}".strip()
+    )
+    if doubt := next((it.place.doubt for it in section.statuses if it.place and it.place.doubt), None):
+        printer.print(plain(f"Some runs are left alone: those ahead of them {doubt}."), "yellow")
 
 
-def _print_sweep(printer: Printer, sweep: Sweep, snapshot: Snapshot, prune: bool) -> None:
-    size = plural(len(sweep.keys), "run")
-    if len(sweep.ranking.settings) < len(sweep.keys):
-        size = f"{plural(len(sweep.ranking.settings), 'setting')} in {size}"
-    printer.print(plain(f"{sweep.name}: {size}, ranked by {sweep.metric}"), "bold")
-    titles, rows = settings_table(sweep)
-    if rows:
-        printer.table(titles, rows)
-    printer.print(f"{summary_of(sweep, prune)} {influence_sentence(sweep)}".strip())
-    places = (snapshot.runs[key].place for key in sweep.keys.values())
-    if doubted := next((place for place in places if place and place.doubt), None):
-        printer.print(plain(f"Some runs are left alone: those ahead of them {doubted.doubt}."), "yellow")
+def _print_sentences(printer: Printer, status: RunStatus, in_full: bool) -> None:
+    """Unless `in_full`, only what needs a look."""
+    name = plain(status.run.name)
+    if status.curves and (in_full or badge_of(status).is_alarm):
+        prefix = ("STOP " if status.should_stop else "", "bold red")
+        is_time_to_choose = status.forecast.stop or status.state.over
+        advice = what_to_keep(status) if is_time_to_choose else ""
+        sentence = plain(f" {verdict_word(status)}: {status.forecast.reason} {advice}".rstrip())
+        printer.print(Text.assemble(prefix, (name, "bold"), sentence))
+    for answer in answer_sentences(status) if in_full else ():
+        printer.print(f"{name}: {answer.text}", "yellow" if answer.is_warning else "")
+    for problem in status.problems:
+        printer.print(f"{name}: {plain(str(problem))}", "yellow")
 
 
 def print_report(snapshot: Snapshot, prune: bool = False) -> None:
     printer, statuses = Printer(), sorted(snapshot.runs.values(), key=attention_order)
-    names = _columns(statuses, printer.console.width)
-    room = 36 if printer.console.width >= ROOMY else 18
-    rows: list[list[str | Text]] = []
-    for status in statuses:
-        badge = badge_of(status)
-        rows.append([*(COLUMNS[name].cell(status, room) for name in names), Text(badge.text, badge.style)])
-    printer.table([COLUMNS[name].title for name in (*names, "verdict")], rows)
-    printer.print()
-    for status in statuses:
-        name, badge = plain(status.run.name), badge_of(status)
-        if status.curves and (badge.urgency < 2 or len(statuses) <= MOST_REASONS):
-            prefix = ("STOP " if status.should_stop else "", "bold red")
-            is_time_to_choose = status.forecast.stop or status.state.over
-            advice = what_to_keep(status) if is_time_to_choose else ""
-            sentence = plain(f" {verdict_word(status)}: {status.forecast.reason} {advice}".rstrip())
-            printer.print(Text.assemble(prefix, (name, "bold"), sentence))
-        for problem in status.problems:
-            printer.print(f"{name}: {plain(str(problem))}", "yellow")
-    printer.print(f"{census(statuses)}.", "dim")
-    largest_first = sorted(snapshot.sweeps.values(), key=lambda sweep: (-len(sweep.keys), sweep.name))
-    for sweep in largest_first:
+    sections = sections_of(snapshot)
+    for section in sections:
+        _print_section(printer, section, has_heading=len(statuses) > 1, prune=prune)
         printer.print()
-        _print_sweep(printer, sweep, snapshot, prune)
+    leaders = {section.statuses[0].key for section in sections if section.sweep}
+    for status in statuses:
+        _print_sentences(printer, status, in_full=len(statuses) <= MOST_REASONS or status.key in leaders)
+    printer.print(f"{census(statuses)}.", "dim")
 
 
 def print_explanation(status: RunStatus, choices: list[Choice]) -> None:

@@ -8,7 +8,7 @@ from aitkenwatch.engine import SeriesForecast, Verdict
 from aitkenwatch.engine.stopping.words import chance_of, plural, whole
 from aitkenwatch.monitor import RunStatus, State
 from aitkenwatch.views import answers
-from aitkenwatch.views.rows import COLUMNS, verdict_word
+from aitkenwatch.views.rows import level_now, verdict_word
 from aitkenwatch.views.sweeps import place_fact
 from aitkenwatch.views.words import duration, interval, number, plain
 
@@ -115,7 +115,7 @@ def facts_about(status: RunStatus, now: float) -> list[tuple[str, str]]:
     forecast, score = status.forecast, status.forecast.score
     plan = f" of {whole(status.total_steps)}" if status.total_steps else ", no plan known"
     facts = {
-        "Now": f"{COLUMNS['now'].cell(status, 0)} at {status.unit} {whole(status.step or 0)}{plan}",
+        "Now": f"{number(level_now(status))} at {status.unit} {whole(status.step or 0)}{plan}",
         "Final": _final(status),
         "Best": _best(status, forecast),
     }

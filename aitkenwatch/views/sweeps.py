@@ -1,18 +1,19 @@
-"""A sweep in words and tables: who leads, what pruning would save, and which params matter."""
+"""A sweep in words: who leads, what pruning would save, and which params matter."""
 
 from functools import lru_cache
 
 from aitkenwatch.engine.stopping.words import chance_of, plural
-from aitkenwatch.monitor import Mark, Place, RunStatus, Snapshot, Sweep
-from aitkenwatch.sweep import Param, Setting
-from aitkenwatch.views.names import shortened
-from aitkenwatch.views.words import NOTHING, duration, interval, number, plain
+from aitkenwatch.monitor import Mark, Place, Sweep
+from aitkenwatch.sweep import Setting
+from aitkenwatch.views.params import short_names, value_text
+from aitkenwatch.views.words import duration, plain
 
 MARKS = {Mark.WINNER: "★", Mark.CONTENDER: "☆", Mark.BEATEN: "×"}
-MOST_SETTINGS = 10
 MOST_INFLUENCES = 3
-"""Chosen, so that a sweep's part of the report fits one screen."""
-_LEAST_LABEL_ROOM = 16
+_LONGEST_LABEL = 50
+"""Chosen, so that a sweep's news fits two lines of 80."""
+_CLEARLY_LIKELIER = 0.1
+"""Chosen: a smaller difference between two chances is not worth a sentence."""
 _DECISIVE_SHARE = 0.5
 
 
@@ -22,19 +23,18 @@ def chance_cell(chance: float) -> str:
     return ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
-def _value(value: Param) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+def _label_of(sweep: Sweep, setting: Setting, by_name: bool) -> str:
+    """Its params, if they are few and no other setting's read the same; else the name of its best run."""
+    names = short_names(sweep.params)
 
+    def words(it: Setting) -> str:
+        return " ".join(f"{names[name]}={value_text(value)}" for name, value in sweep.params_of(it).items())
 
-def label_of(sweep: Sweep, setting: Setting) -> str:
-    """Its params, unless another setting has the same; then the name of its best run."""
-    params = sweep.params_of(setting)
-    if not params or sum(sweep.params_of(other) == params for other in sweep.ranking.settings) > 1:
+    label = words(setting)
+    others = (other for other in sweep.ranking.settings if other is not setting)
+    if by_name or not 0 < len(label) <= _LONGEST_LABEL or any(words(other) == label for other in others):
         return plain(setting.trials[0].key)
-    endings = [name.rpartition(".")[2] for name in params]
-    is_clear = len(set(endings)) == len(endings) and not any(it.isdigit() or it == "name" for it in endings)
-    names = endings if is_clear else list(params)
-    return plain(" ".join(f"{name}={_value(value)}" for name, value in zip(names, params.values(), strict=True)))
+    return label
 
 
 def _what_pruning_saves(sweep: Sweep, prune: bool) -> str:
@@ -48,28 +48,28 @@ def _what_pruning_saves(sweep: Sweep, prune: bool) -> str:
     return ""
 
 
-@lru_cache(maxsize=1)
-def summary_of(sweep: Sweep, prune: bool, room: int = 200) -> str:
+@lru_cache(maxsize=16)
+def summary_of(sweep: Sweep, prune: bool, by_name: bool = False) -> str:
     """Cached, because the screen asks at each key and the answer takes a pass over the whole sweep."""
     ranking = sweep.ranking
     leader = ranking.leader
-    label = label_of(sweep, leader)
+    label = _label_of(sweep, leader, by_name)
+    if not any(standing.trial.live for standing in ranking.standings.values()):
+        return f"{label} is the best."
     chance = ranking.chance_of(leader)
     if len(ranking.settings) == 1:
         chance = ranking.standings[leader.trials[0].key].chance
-    if not any(standing.trial.live for standing in ranking.standings.values()):
-        news = " is the best."
-    elif saving := _what_pruning_saves(sweep, prune):
-        news = f" leads. {saving}"
+    saving = _what_pruning_saves(sweep, prune)
+    # The order comes from each run's forecast and the chance from its rivals, and the two may disagree.
+    favourite = max(ranking.settings, key=ranking.chance_of)
+    if favourite is not leader and (likeliest := ranking.chance_of(favourite)) > chance + _CLEARLY_LIKELIER:
+        rival = _label_of(sweep, favourite, by_name)
+        news = f"{rival} is likeliest to win ({chance_cell(likeliest)}), though not forecast best."
+    elif saving:
+        news = f"{label} leads."
     else:
-        news = f" leads; its chance of ending best is {chance_of(chance)}."
-    return shortened(label, max(room - len(news), _LEAST_LABEL_ROOM)) + news
-
-
-def sweep_near(snapshot: Snapshot, status: RunStatus | None) -> Sweep | None:
-    """The run's own, or else the largest."""
-    own = snapshot.sweep_of(status) if status else None
-    return own or max(snapshot.sweeps.values(), key=lambda sweep: len(sweep.keys), default=None)
+        news = f"{label} leads; its chance of ending best is {chance_of(chance)}."
+    return f"{news} {saving}".strip()
 
 
 def doubt_sentence(place: Place) -> str:
@@ -78,7 +78,7 @@ def doubt_sentence(place: Place) -> str:
 
 def place_fact(place: Place) -> str:
     """For one run's detail."""
-    params = " ".join(f"{name}={_value(value)}" for name, value in place.params.items())
+    params = " ".join(f"{name}={value_text(value)}" for name, value in place.params.items())
     parts = [f"{chance_of(place.chance)} to end best", "cannot win" if place.reason else "", params]
     if place.doubt:
         parts[1] = f"the runs ahead {place.doubt}"
@@ -92,27 +92,3 @@ def influence_sentence(sweep: Sweep) -> str:
     verb = "decides most of the result" if first.share > _DECISIVE_SHARE else "matters most"
     then = "".join(f", then {other.param} ({other.share:.0%})" for other in others)
     return plain(f"{first.param} {verb} ({first.share:.0%} of the variance in rank){then}.")
-
-
-def _final_best(setting: Setting) -> str:
-    """Before there is a forecast, a setting is ranked by its best so far."""
-    measured = [trial for trial in setting.trials if len(trial.loss)]
-    if setting.final_best is None and measured:
-        return f"{number(measured[0].sign * setting.expected)} so far"
-    return interval(setting.final_best)
-
-
-def settings_table(sweep: Sweep) -> tuple[list[str], list[list[str]]]:
-    """The titles and the rows. It is empty where it would only repeat the table of runs."""
-    ranking = sweep.ranking
-    has_repeats = any(len(setting.trials) > 1 for setting in ranking.settings)
-    if not (has_repeats or sweep.params):
-        return [], []
-    rows = []
-    for setting in ranking.settings[:MOST_SETTINGS]:
-        spread = NOTHING if setting.spread is None else number(setting.spread, 2)
-        row = [label_of(sweep, setting), _final_best(setting), chance_cell(ranking.chance_of(setting))]
-        rows.append([*row, str(len(setting.trials)), spread] if has_repeats else row)
-    if has_repeats:
-        return ["SETTING", "MEAN FINAL BEST (90%)", "CHANCE", "RUNS", "SPREAD"], rows
-    return ["SETTING", "FINAL BEST (90%)", "CHANCE"], rows

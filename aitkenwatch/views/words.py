@@ -58,22 +58,31 @@ def duration(seconds: float | None) -> str:
     return f"{minutes / 60:.0f}h" if minutes < 2880 else f"{minutes / 1440:.0f}d"
 
 
-def interval(estimate: Estimate | None, room: int = 99) -> str:
+def _margin(estimate: Estimate) -> float:
+    """The wider side of the interval, or 0 where no digit would show it."""
+    margin = max(estimate.high - estimate.value, estimate.value - estimate.low)
+    return margin if margin > 5e-5 * abs(estimate.value) else 0.0
+
+
+def _meaningful_digits(value: float, margin: float) -> int:
+    return min(max(math.floor(math.log10(max(abs(value), margin))) - math.floor(math.log10(margin)) + 2, 2), 4)
+
+
+def interval(estimate: Estimate | None) -> str:
     """A value with its 90% interval, to the digits that the interval leaves meaningful."""
     if estimate is None:
         return NOTHING
-    value, low, high = estimate.value, estimate.low, estimate.high
-    margin = max(high - value, value - low)
-    if margin <= 5e-5 * abs(value):
-        return number(value)
-    digits = min(max(math.floor(math.log10(max(abs(value), margin))) - math.floor(math.log10(margin)) + 2, 2), 4)
-    spelled = f"{number(value, digits)} ({number(low, digits)} to {number(high, digits)})"
-    if len(spelled) <= room:
-        return spelled
-    lopsided = f"{number(value, 2)} {number(low, 2)}–{number(high, 2)}"
-    if margin > 0.3 * abs(value) and low >= 0 and len(lopsided) <= room:
-        return lopsided
-    if margin < abs(value):
-        share = margin / abs(value)
-        return f"{number(value, digits)} ±{share:.{0 if share >= 0.02 else 1 if share >= 0.001 else 2}%}"
-    return f"{number(value, 2)} ±{number(margin, 1)}"
+    if not (margin := _margin(estimate)):
+        return number(estimate.value)
+    digits = _meaningful_digits(estimate.value, margin)
+    return f"{number(estimate.value, digits)} ({number(estimate.low, digits)} to {number(estimate.high, digits)})"
+
+
+def plus_or_minus(estimate: Estimate) -> str:
+    """The same in less room. The margin is that of the wider side, so it never claims more than the interval does."""
+    if not (margin := _margin(estimate)):
+        return number(estimate.value)
+    value = number(estimate.value, _meaningful_digits(estimate.value, margin))
+    decimals = len(value.partition(".")[2])
+    is_on_its_scale = "e" not in value and 10**-decimals <= margin < max(abs(estimate.value), 1)
+    return f"{value:<5} ±{f'{margin:.{decimals}f}' if is_on_its_scale else number(margin, 1)}"

@@ -1,18 +1,14 @@
-import asyncio
 import os
 import pty
 import subprocess
-from contextlib import asynccontextmanager
 
 import numpy as np
 import pytest
 
-from aitkenwatch.alerts.actions import Actions, ActionSettings
-from aitkenwatch.monitor import Settings
-from aitkenwatch.tui.app import WatchApp
 from aitkenwatch.tui.keys import KEYS
 from tests.helpers import COMMAND, append, environment, power_law, write_csv
 from tests.monitor.sweeps.grids import PLAN, write_grid, write_run
+from tests.tui.driving import running, screen, showing
 
 
 @pytest.fixture
@@ -32,32 +28,13 @@ def sweep(tmp_path, monkeypatch):
     return "runs"
 
 
-def screen(app):
-    return "\n".join(panel.text for panel in app.panels.values() if panel.display)
-
-
-async def showing(app, text, shown=True):
-    for _ in range(3000):
-        if (text in screen(app)) == shown:
-            return
-        await asyncio.sleep(0.02)
-    raise AssertionError(screen(app))
-
-
-@asynccontextmanager
-async def running(path, first, size=(80, 24), ascii_only=False, **actions):
-    app = WatchApp(
-        [str(path)], Settings(total_steps=1500, poll_seconds=0.1), Actions(ActionSettings(**actions)), ascii_only
-    )
-    async with app.run_test(size=size) as pilot:
-        await showing(app, first)
-        await showing(app, "reading", False)
-        await pilot.pause()
-        yield app, pilot
+def cursor_line(app):
+    lines = enumerate(app.panels["table"].text.splitlines())
+    return [(place, line.split()[:2]) for place, line in lines if "▸" in line]
 
 
 def names(app):
-    return [status.run.name[-2:] for status in app.scene.table.rows]
+    return [row.lead.run.name[-2:] for _, row in app.scene.table.listed]
 
 
 async def test_a_sweep_shows_its_chances_and_what_pruning_would_save(tmp_path):
@@ -80,13 +57,17 @@ async def test_among_several_sweeps_the_banner_names_its_own(tmp_path, monkeypat
         assert app.panels["sweep"].text.startswith(f" {own}: lr=0.1 leads")
 
 
-async def test_the_runs_to_kill_and_the_winner_come_first(sweep):
-    async with running(sweep, "50 running") as (app, _):
-        rows = app.panels["table"].text.splitlines()[1:5]
-        assert [row.split()[-1] for row in rows] == ["diverged", "diverged", "progress", "improving"]
-        assert names(app)[:4] == ["23", "31", "07", "21"]
+async def test_it_opens_on_the_leader_and_points_to_the_runs_that_need_a_look(sweep):
+    async with running(sweep, "50 running") as (app, pilot):
+        assert app.scene.table.selected.run.name.endswith("21")
         assert "seed21 leads; its chance" in screen(app)
         assert "STOP" in app.panels["banner"].text
+        assert "runs out of view need a look" in screen(app)
+        visited = []
+        for _ in range(4):
+            await pilot.press("exclamation_mark")
+            visited.append(app.scene.table.selected.run.name[-2:])
+        assert (sorted(visited[:3]), visited[3]) == (["07", "23", "31"], visited[0])
 
 
 @pytest.mark.parametrize(
@@ -94,7 +75,10 @@ async def test_the_runs_to_kill_and_the_winner_come_first(sweep):
 )
 async def test_layouts(sweep, size, ascii_only, snapshot):
     async with running(sweep, "50 running", size, ascii_only) as (app, pilot):
-        await pilot.press("d", "d", "j", "j", "j")
+        await pilot.press(
+            "d",
+            "d",
+        )
         screens = [screen(app)]
         for key, text in (
             ("enter", "Its forecast from" if size[1] > 15 else "Final"),
@@ -120,7 +104,7 @@ async def test_moving_sorting_filtering_and_the_mouse(sweep):
             ("k", 1),
             ("G", 49),
             ("g", 0),
-            ("pagedown", table.page),
+            ("pagedown", app.table.page),
             ("pageup", 0),
         ):
             await pilot.press(key)
@@ -134,8 +118,8 @@ async def test_moving_sorting_filtering_and_the_mouse(sweep):
         await pilot.press("2", "enter")
         assert names(app) == ["12"]
         await pilot.press("escape")
-        await pilot.click("#table", offset=(76, 0))
-        assert names(app)[0] == "23"
+        await pilot.click("#table", offset=(app.panels["table"].text.index("VERDICT"), 0))
+        assert sorted(names(app)[:3]) == ["07", "23", "31"]
         await pilot.click("#table", offset=(5, 3), times=2)
         assert (table.cursor, app.scene.view) == (2, "detail")
 
@@ -143,10 +127,10 @@ async def test_moving_sorting_filtering_and_the_mouse(sweep):
 async def test_the_cursor_keeps_its_run_and_line_when_the_order_changes(sweep, tmp_path):
     async with running(sweep, "50 running") as (app, pilot):
         await pilot.press(*"j" * 15)
-        before = [line for line in enumerate(app.panels["table"].text.splitlines()) if "▸" in line[1]]
+        before = cursor_line(app)
         write_csv(tmp_path / "runs/sweep_2027-01-02_seed99/log.csv", loss=power_law(600, floor=2.45))
         await showing(app, "51 running")
-        assert before == [line for line in enumerate(app.panels["table"].text.splitlines()) if "▸" in line[1]]
+        assert before == cursor_line(app)
 
 
 async def test_chart_keys(sweep):

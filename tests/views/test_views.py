@@ -22,7 +22,6 @@ def test_only_sensible_digits():
     assert [count(x) for x in (38, 5100, 12_400, 999_999, 2.5)] == ["38", "5100", "12.4k", "1M", "2.5"]
     assert [duration(x) for x in (45, 2880, 11_100, 90_000, 900_000)] == ["45s", "48m", "3h05", "25h", "10d"]
     assert interval(Estimate(0.98123, 0.71234, 1.29876, 1)) == "0.98 (0.71 to 1.3)"
-    assert interval(Estimate(3.29123, 3.27, 3.32, 1), 13) == "3.291 ±0.9%"
 
 
 def test_long_names_lose_what_they_share():

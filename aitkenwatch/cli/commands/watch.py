@@ -12,7 +12,7 @@ from aitkenwatch.cli.commands.report import report
 from aitkenwatch.cli.debug import stderr_lent_to_screen
 from aitkenwatch.cli.errors import CommandError, ExitCode
 from aitkenwatch.cli.hangup import on_hangup
-from aitkenwatch.cli.options import ascii_option, paths_argument, reading_options, sweep_options
+from aitkenwatch.cli.options import ascii_option, paths_argument, question_options, reading_options, sweep_options
 from aitkenwatch.cli.problems import require_paths
 from aitkenwatch.monitor import Settings
 
@@ -57,6 +57,7 @@ def watch(paths: list[str], *, settings: Settings, actions: Actions, ascii_only:
 @paths_argument
 @ascii_option
 @reading_options
+@question_options
 @sweep_options
 @action_options
 def command(paths: list[str], ascii_only: bool, settings: Settings, actions: Actions) -> int:

@@ -1,0 +1,92 @@
+"""The lines under the chart: why the selected run has its verdict, and its figures."""
+
+import textwrap
+import time
+
+from rich.text import Text
+
+from aitkenwatch.monitor import RunStatus
+from aitkenwatch.tui.lines import LEAST_WRAP_WIDTH, wrapped
+from aitkenwatch.tui.scene import Scene
+from aitkenwatch.views.answers import plan_assumption
+from aitkenwatch.views.rows import badge_of
+from aitkenwatch.views.summary import facts_about
+from aitkenwatch.views.table.cells import checkpoint
+from aitkenwatch.views.words import plain
+
+REASON_LINES = 2
+_LABEL_WIDTH = 10
+_BRIEF_FACTS = ("Keep", "Baseline", "Target", "Deadline")
+"""The day's decisions, which even a short overview answers."""
+
+
+def _what_if_lines(scene: Scene, status: RunStatus, width: int) -> list[Text]:
+    what_ifs = scene.picture.what_ifs
+    sentences = [what_ifs.described(scene.settings, status.key), scene.picture.snapshot.baseline_problem or ""]
+    return [line for sentence in sentences for line in wrapped(sentence, width, "yellow")]
+
+
+def _reason_lines(scene: Scene, status: RunStatus, width: int) -> list[Text]:
+    """A setting's alarm may be about another run than the one on the chart, and is then the reason to give."""
+    row = scene.table.row
+    if scene.view == "overview" and row and row.setting and row.badge.is_alarm:
+        status, lead = row.most_urgent, plain(row.most_urgent.run.name)
+    else:
+        lead = badge_of(status).text.strip() if scene.view != "overview" else ""
+    lines = wrapped(f"{lead}: {status.forecast.reason}" if lead else status.forecast.reason, width)
+    for line in lines[:1]:
+        line.stylize(badge_of(status).style, 1, len(lead) + 1)
+    return lines
+
+
+def _facts(scene: Scene, status: RunStatus) -> dict[str, str]:
+    facts = dict(facts_about(status, time.time()))
+    if status.checkpoint and "Keep" in facts:
+        facts["Keep"] = facts["Keep"].replace(plain(status.checkpoint), checkpoint(status))
+    if status.key == scene.picture.snapshot.baseline_key:
+        facts["Baseline"] = "this run; the others are held against it"
+    if "total_steps" in scene.picture.what_ifs.by_run.get(status.key, {}) and (assumed := plan_assumption(status)):
+        facts = {"Plan": assumed} | facts
+    return facts
+
+
+def _fact_lines(status: RunStatus, facts: dict[str, str], width: int) -> list[Text]:
+    lines = []
+    for label, value in facts.items():
+        is_warning = label == "Deadline" and status.deadline is not None and status.deadline.fits is False
+        parts = textwrap.wrap(value, max(width - _LABEL_WIDTH - 1, LEAST_WRAP_WIDTH), break_on_hyphens=False)
+        for place, part in enumerate(parts):
+            shown = "" if place else label
+            lines.append(Text.assemble((f" {shown:<{_LABEL_WIDTH}}", "dim"), (part, "yellow" if is_warning else "")))
+    return lines
+
+
+def brief_height(scene: Scene, status: RunStatus, width: int) -> int:
+    """It depends on what was asked and not on the run, so that the chart keeps still as the cursor moves."""
+    settings = scene.picture.what_ifs.settings(scene.settings, status.key)
+    asked = (scene.picture.has_checkpoints, settings.baseline is not None, settings.target is not None)
+    # A deadline takes a second line for its warning.
+    deadline_lines = 2 * (settings.deadline is not None)
+    tried = {label: text for label, text in _facts(scene, status).items() if label == "Plan"}
+    what_if_lines = len(_what_if_lines(scene, status, width)) + len(_fact_lines(status, tried, width))
+    return REASON_LINES + sum(asked) + deadline_lines + what_if_lines
+
+
+def brief_notes(scene: Scene, status: RunStatus, width: int, height: int) -> list[Text]:
+    """The reason gives up its last lines before any answer is lost."""
+    facts = {label: text for label, text in _facts(scene, status).items() if label in (*_BRIEF_FACTS, "Plan")}
+    before, after = _what_if_lines(scene, status, width), _fact_lines(status, facts, width)
+    reason = _reason_lines(scene, status, width)
+    shown = reason[: max(height - len(before) - len(after), 1)]
+    if len(shown) < len(reason):
+        shown[-1].append("…")
+    return [*before, *shown, *after]
+
+
+def full_notes(scene: Scene, status: RunStatus, width: int) -> list[Text]:
+    return [
+        *_what_if_lines(scene, status, width),
+        *_reason_lines(scene, status, width),
+        *_fact_lines(status, _facts(scene, status), width),
+        *(line for problem in status.problems for line in wrapped(f"Note: {problem}", width, "yellow")),
+    ]

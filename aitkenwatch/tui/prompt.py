@@ -1,0 +1,60 @@
+"""The line on which a filter or a what-if is typed. The screen follows each letter."""
+
+import contextlib
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widgets import Input, Label
+
+from aitkenwatch.tui.scene import Scene
+from aitkenwatch.tui.what_if import changes_for
+
+_QUESTIONS = {
+    "filter": " Filter (a name, a verdict, lr=0.01): ",
+    "target": " Target value: ",
+    "tolerance": " Tolerance (auto, 1% or 0.01): ",
+    "plan": " Last step: ",
+    "deadline": " Deadline (3h or 18:00): ",
+}
+
+
+class Prompt(Horizontal):
+    def __init__(self, scene: Scene, question: str) -> None:
+        super().__init__(id="prompt")
+        self._scene, self._question = scene, question
+        self._before = scene.feed.what_ifs
+        selected = scene.table.selected
+        self._key = selected.key if selected and question != "deadline" else None
+        """The run that the answer is about, even if the rows move meanwhile. A deadline is for all of them."""
+
+    def compose(self) -> ComposeResult:
+        typed = self._scene.table.filter if self._question == "filter" else ""
+        answer = Input(typed, id="answer", compact=True, select_on_focus=False)
+        answer.cursor_blink = False
+        yield Label(_QUESTIONS[self._question], id="question")
+        yield answer
+
+    def _take(self, text: str) -> None:
+        if self._question == "filter":
+            self._scene.table.filter = text
+            self._scene.table.arrange(reorder=False)
+        else:
+            self._scene.feed.suppose(self._before.with_changes(changes_for(self._question, text.strip()), self._key))
+
+    def cancel(self) -> None:
+        if self._question == "filter":
+            self._take("")
+        else:
+            self._scene.feed.suppose(self._before)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        # Half a number is not yet an error.
+        with contextlib.suppress(ValueError):
+            self._take(event.value)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        try:
+            self._take(event.value)
+        except ValueError as error:
+            self.cancel()
+            self._scene.notice = f"Not taken: {error}."

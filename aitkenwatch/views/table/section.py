@@ -1,0 +1,173 @@
+"""The parts of the table: one for each sweep, and one for the runs that have no rival."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+
+from rich.cells import cell_len
+
+from aitkenwatch.engine.stopping.words import plural
+from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
+from aitkenwatch.sweep import Param, names_a_repeat
+from aitkenwatch.views.names import Abbreviator
+from aitkenwatch.views.params import short_names, shortest_names, value_texts
+from aitkenwatch.views.rows import attention_order
+from aitkenwatch.views.table.row import Row
+from aitkenwatch.views.words import NOTHING, count, plain
+
+_IN_STEP = 0.1
+"""Chosen: runs this share of the furthest step apart are in step, so that no column comes and goes with each point."""
+_FEW_ROWS = 4
+"""Chosen: so few runs were started by hand, and are known by their names."""
+_FEW_PARAMS = 3
+_WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+@lru_cache(maxsize=64)
+def _abbreviator(names: frozenset[str]) -> Abbreviator:
+    return Abbreviator(map(plain, names))
+
+
+class Section:
+    """What is derived from all its runs is worked out once, so that painting costs only the rows on the screen."""
+
+    def __init__(self, rows: list[Row], sweep: Sweep | None, baseline_key: str | None) -> None:
+        self.rows = rows
+        """The leader first or, with no sweep, the most urgent."""
+        self.sweep = sweep
+        self.baseline_key = baseline_key
+        self.statuses = [status for row in rows for status in row.statuses]
+        self.is_live = not all(status.state.over for status in self.statuses)
+        self.has_seeds = len(rows) < len(self.statuses)
+        self._texts: dict[str, Mapping[Param, str]] = {}
+        self._widths: dict[str, int] = {}
+
+    @property
+    def name(self) -> str:
+        return self.sweep.name if self.sweep else ""
+
+    @cached_property
+    def abbreviated(self) -> Abbreviator:
+        return _abbreviator(frozenset(status.run.name for status in self.statuses))
+
+    @cached_property
+    def params(self) -> list[str]:
+        """Those that tell its rows apart."""
+        names = self.sweep.params if self.sweep else ()
+        return [name for name in names if not (self.has_seeds and names_a_repeat(name))]
+
+    @cached_property
+    def params_by_influence(self) -> list[str]:
+        """For where not all of them fit. Finding what matters takes time, and a few params always fit."""
+        if self.sweep is None or len(self.params) <= _FEW_PARAMS:
+            return self.params
+        strongest = [influence.param for influence in self.sweep.influences if influence.param in self.params]
+        return list(dict.fromkeys((*strongest, *self.params)))
+
+    @cached_property
+    def params_by_any_name(self) -> dict[str, str]:
+        """In lower case: by its whole name, and by each title that its column may have."""
+        names = self.sweep.params if self.sweep else ()
+        shortest = shortest_names(self.params, {name: self.param_width(name) for name in self.params})
+        forms = (shortest, short_names(names), short_names(self.params), {name: name for name in names})
+        return {form.casefold(): name for titles in forms for name, form in titles.items()}
+
+    def param_texts(self, name: str) -> Mapping[Param, str]:
+        if name not in self._texts:
+            described = (status.place.params for status in self.statuses if status.place)
+            self._texts[name] = value_texts(frozenset(params[name] for params in described if name in params))
+        return self._texts[name]
+
+    def param_width(self, name: str) -> int:
+        if name not in self._widths:
+            self._widths[name] = max(map(cell_len, self.param_texts(name).values()), default=0)
+        return self._widths[name]
+
+    def param_text(self, status: RunStatus, name: str) -> str:
+        params = status.place.params if status.place else {}
+        return self.param_texts(name)[params[name]] if name in params else NOTHING
+
+    def seed_of(self, status: RunStatus) -> str:
+        """What tells a run from the others of its setting."""
+        repeats = short_names(filter(names_a_repeat, self.sweep.params if self.sweep else ()))
+        return " ".join(f"{short}={self.param_text(status, name)}" for name, short in repeats.items())
+
+    @cached_property
+    def goes_by_names(self) -> bool:
+        """Whether people know its runs by name, as `today` and `yesterday`, and not by their params."""
+        if not self.params:
+            return True
+        if self.has_seeds or len(self.rows) > _FEW_ROWS:
+            return False
+        words = [set(_WORD.findall(status.run.name.casefold())) for status in self.statuses]
+        values = " ".join(str(value) for name in self.params for value in self.param_texts(name)).casefold()
+        return any(word not in values for word in set.union(*words) - set.intersection(*words))
+
+    @cached_property
+    def shared_metric(self) -> str | None:
+        if self.sweep:
+            return self.sweep.metric
+        metrics = {status.metric for status in self.statuses}
+        return metrics.pop() if len(metrics) == 1 < len(self.statuses) else None
+
+    @cached_property
+    def shared_step(self) -> str | None:
+        """Where the runs are, if they are all at about one place."""
+        steps = [step for status in self.statuses if (step := status.step) is not None]
+        axes = {(status.unit, status.total_steps) for status in self.statuses}
+        if len(axes) > 1 or not len(steps) == len(self.statuses) > 1:
+            return None
+        first, last = min(steps), max(steps)
+        if last - first > max(_IN_STEP * last, self.statuses[0].stage or 1):
+            return None
+        unit, plan = axes.pop()
+        reached = "–".join(dict.fromkeys(map(count, (first, last))))
+        return f"{unit} {reached}/{count(plan)}" if plan else f"{unit} {reached}"
+
+    @cached_property
+    def size(self) -> str:
+        """How its runs fall into settings. Empty where each row is one run."""
+        if not (self.sweep and self.has_seeds):
+            return ""
+        settings = plural(len(self.rows), "setting")
+        sizes = {len(row.statuses) for row in self.rows}
+        if len(sizes) > 1:
+            return f"{settings} in {len(self.statuses):,} runs"
+        repeats = [name for name in self.sweep.params if names_a_repeat(name)]
+        kind = next((it for it in ("seed", "fold") if repeats and all(it in name.lower() for name in repeats)), "run")
+        return f"{settings} × {plural(sizes.pop(), kind)}"
+
+    @property
+    def constants(self) -> list[str]:
+        """What every row would say alike."""
+        return [plain(part) for part in (self.size, self.shared_metric, self.shared_step) if part]
+
+    def heading(self) -> tuple[str, list[str]]:
+        """Its name, and what to say after that."""
+        size = [] if self.size else [plural(len(self.statuses), "run")]
+        return plain(self.name) or "No rivals", [*size, *self.constants]
+
+
+def _rows_of(sweep: Sweep, runs: Mapping[str, RunStatus]) -> list[Row]:
+    """The seeds of a sweep's only setting are its rows. A run may have gone since the sweep was ranked."""
+    rows = []
+    settings = sweep.ranking.settings
+    for setting in settings:
+        statuses = [status for trial in setting.trials if (status := runs.get(sweep.keys[trial.key]))]
+        if len(statuses) > 1 and len(settings) > 1:
+            rows.append(Row(statuses, sweep, setting))
+        else:
+            rows += [Row([status], sweep) for status in statuses]
+    return rows
+
+
+def sections_of(snapshot: Snapshot) -> Sequence[Section]:
+    """Those with a run going on come first, and among them the largest sweep."""
+    swept = ((sweep, _rows_of(sweep, snapshot.runs)) for sweep in snapshot.sweeps.values())
+    sections = [Section(rows, sweep, snapshot.baseline_key) for sweep, rows in swept if rows]
+    ranked = {status.key for section in sections for status in section.statuses}
+    if loose := [status for key, status in snapshot.runs.items() if key not in ranked]:
+        sections.append(
+            Section([Row([status]) for status in sorted(loose, key=attention_order)], None, snapshot.baseline_key)
+        )
+    return sorted(sections, key=lambda it: (not it.is_live, it.sweep is None, -len(it.statuses), it.name))

@@ -2,6 +2,7 @@
 PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := $(UV) run --frozen
+FRAMEWORKS ?= build/frameworks
 
 .PHONY: demo test test-frameworks lint bench
 
@@ -12,8 +13,15 @@ test: | $(UV)
 	$(RUN) pytest -q -n auto --maxprocesses 4
 
 # The frameworks that are too large for every change to wait for get an environment of their own.
-test-frameworks: | $(UV)
-	UV_PROJECT_ENVIRONMENT=build/frameworks $(RUN) --no-dev --group frameworks pytest -q tests/frameworks
+test-frameworks: $(FRAMEWORKS)/installed
+	$(FRAMEWORKS)/bin/python -m pytest -q tests/frameworks
+
+# pip installs PyTorch, so that its settings can choose the build: the tests need no GPU, and a CUDA build is gigabytes.
+$(FRAMEWORKS)/installed: tests/frameworks/requirements.txt pyproject.toml | $(UV)
+	$(PYTHON) -m venv $(FRAMEWORKS)
+	$(FRAMEWORKS)/bin/pip install --quiet --constraint $< torch
+	$(UV) pip install --quiet --python $(FRAMEWORKS)/bin/python --editable '.[ray]' --requirement $<
+	touch $@
 
 lint: | $(UV)
 	$(RUN) ruff check .

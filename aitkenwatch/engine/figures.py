@@ -144,4 +144,5 @@ def forecast_of(decision: Decision, stage: float | None = None) -> Forecast:
         missing_since=decision.missing_since,
         history_used=0 if now is None else now.prediction.history_used,
         worth_acting_on=decision.worth_acting_on,
+        decision=decision,
     )

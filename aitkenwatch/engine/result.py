@@ -10,6 +10,7 @@ from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine.curves.direction import Direction, Mode
 from aitkenwatch.engine.model.chances import chance_of_meeting
 from aitkenwatch.engine.model.prediction import Prediction
+from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.reasons import why_no_limit
 from aitkenwatch.engine.stopping.target import TargetChance
 from aitkenwatch.engine.stopping.verdict import Trend, Verdict
@@ -106,6 +107,8 @@ class Forecast(SeriesForecast):
     history_used: int = 0
     worth_acting_on: bool = True
     """False for a stop that comes so near the plan that the run should be left to finish."""
+    decision: Decision | None = field(default=None, repr=False, compare=False)
+    """The grounds behind the figures."""
 
     @property
     def deciding(self) -> SeriesForecast:

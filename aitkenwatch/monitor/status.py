@@ -55,6 +55,8 @@ class RunStatus:
     metric_checkpoint: str | None = None
     score_checkpoint: str | None = None
     """The saved checkpoints at which the metric and the score are best."""
+    checkpoint_step: float | None = None
+    """Where the one to keep was saved, on the metric's axis."""
     stage: float | None = None
     seconds_per_step: float | None = None
     grew: bool = False
@@ -133,6 +135,7 @@ class RunStatus:
             forecast=forecast,
             metric_checkpoint=None,
             score_checkpoint=None,
+            checkpoint_step=None,
             place=None,
             baseline=None,
             deadline=None,

@@ -11,6 +11,7 @@ from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.failures import missing_since
 from aitkenwatch.engine.stopping.rules import Assessment
 from aitkenwatch.logs import Problem, ProblemKind, Run, Series
+from aitkenwatch.logs.model.checkpoints import Chosen
 from aitkenwatch.logs.model.names import Kind
 from aitkenwatch.logs.model.problems import short_list
 from aitkenwatch.monitor.activity import Activity
@@ -143,6 +144,7 @@ class WatchedRun:
         except Exception as error:
             logger.debug("cannot forecast %r", self.key, exc_info=True)
             return self._failed(error)
+        to_keep = score_checkpoint if forecast.judged_by_score else metric_checkpoint
         return RunStatus(
             key=self.key,
             run=self.run,
@@ -151,8 +153,9 @@ class WatchedRun:
             policy=self._policy,
             series=self.series,
             curves=curves,
-            metric_checkpoint=metric_checkpoint,
-            score_checkpoint=score_checkpoint,
+            metric_checkpoint=metric_checkpoint.path if metric_checkpoint else None,
+            score_checkpoint=score_checkpoint.path if score_checkpoint else None,
+            checkpoint_step=to_keep.step if to_keep else None,
             stage=self._settings.stage,
             seconds_per_step=self._activity.seconds_per_step or None,
             grew=self._activity.grew,
@@ -160,13 +163,15 @@ class WatchedRun:
             problems=(*self.run.problems, *_warnings(self.run), *_missing_metric(curves, forecast)),
         )
 
-    def _checkpoint(self, decision: Decision, metric: Metric | None, now: Assessment | None) -> str | None:
+    def _checkpoint(self, decision: Decision, metric: Metric | None, now: Assessment | None) -> Chosen | None:
         if metric is None or self.series is None or not self.run.checkpoints:
             return None
         series = self.run.series[metric.name]
         points = comparable_points(decision, metric, now)
-        own_steps = series.step[(series.step * self.run.scale(series, self.series)).searchsorted(points.step)]
-        return self.run.checkpoint_for(series, own_steps, points.loss) if len(points) else None
+        scale = self.run.scale(series, self.series)
+        own_steps = series.step[(series.step * scale).searchsorted(points.step)]
+        chosen = self.run.checkpoint_for(series, own_steps, points.loss) if len(points) else None
+        return chosen._replace(step=chosen.step * scale) if chosen and chosen.step else chosen
 
     def _with_ending(self, forecast: Forecast) -> Forecast:
         if record := self._record:

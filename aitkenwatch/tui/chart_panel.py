@@ -1,5 +1,6 @@
 """The chart of the selected run: what it shows, how it is drawn, and its keys."""
 
+import asyncio
 from dataclasses import replace
 from typing import Any
 
@@ -8,15 +9,22 @@ from textual.dom import DOMNode
 
 from aitkenwatch.monitor import RunStatus
 from aitkenwatch.tui.key import Key
-from aitkenwatch.tui.lines import rule, wrapped
+from aitkenwatch.tui.lines import wrapped
 from aitkenwatch.tui.scene import Scene
-from aitkenwatch.views.chart import LABEL_WIDTH, Chart, ChartView, draw, legend, reading_at, step_axis
-from aitkenwatch.views.run_chart import OVERLAY_INKS, chart_of
+from aitkenwatch.views.charts.cursor import reading_of
+from aitkenwatch.views.charts.description import RIVAL_INKS, Chart, ChartView
+from aitkenwatch.views.charts.layout import step_axis
+from aitkenwatch.views.charts.of_rivals import overlay_of, race_of
+from aitkenwatch.views.charts.of_run import chart_of, stack_of
+from aitkenwatch.views.charts.rulers import LABEL_WIDTH
+from aitkenwatch.views.charts.terminal import draw, plot_width
+from aitkenwatch.views.figure import ChartError, figure_from, save_as_new
 
 MOST_ZOOM = 14
 """Each level halves the steps shown, so this brings a million of them down to about one a column."""
 CHART_KEYS = (
     Key("v", "v", "chart.pick", "Chart any logged series"),
+    Key("V", "V", "chart.stack", "Stack loss, score, rate, norm", "stack", "detail"),
     Key("space", "space", "chart.overlay", "Overlay this run on charts"),
     Key("l", "l", "chart.flip('log_y')", "Log or linear values", "log", "detail"),
     Key("L", "L", "chart.flip('log_x')", "Log or linear steps"),
@@ -25,6 +33,7 @@ CHART_KEYS = (
     Key("minus", "-", "chart.zoom(-1)", "Zoom out"),
     Key("left,comma", "← ,", "chart.cursor(-1)", "Chart cursor left"),
     Key("right,full_stop", "→ .", "chart.cursor(1)", "Chart cursor right"),
+    Key("e", "e", "chart.save", "Save the chart as a PNG"),
 )
 
 
@@ -34,19 +43,29 @@ class ChartPanel(DOMNode):
     def __init__(self, scene: Scene) -> None:
         super().__init__()
         self._scene = scene
+        self._saving = asyncio.Lock()
         self.reset()
 
     def reset(self) -> None:
         self.view = ChartView(ascii_only=self._scene.ascii_only)
         self.shown_series: str | None = None
         self.overlaid: list[str] = []
+        self._scene.stacks = False
 
-    def chart(self) -> Chart | None:
-        status, runs = self._scene.table.selected, self._scene.picture.snapshot.runs
+    def chart(self, brief: bool = True) -> Chart | None:
+        status, snapshot = self._scene.table.selected, self._scene.picture.snapshot
         if status is None:
             return None
-        others = [runs[key] for key in self.overlaid if key in runs and key != status.key]
-        return chart_of(status, self.shown_series, others)
+        if self._scene.is_stacked:
+            return stack_of(status, self.shown_series)
+        if others := [snapshot.runs[key] for key in self.overlaid if key in snapshot.runs and key != status.key]:
+            return overlay_of(status, others, self.shown_series)
+        sweep = snapshot.sweep_of(status)
+        if sweep and self._scene.view == "overview" and self.shown_series is None:
+            race = race_of(snapshot, sweep, status, brief=brief)
+            if race.plots:
+                return race
+        return chart_of(status, self.shown_series)
 
     def lines(self, status: RunStatus, width: int, height: int) -> list[Text]:
         chart = self.chart()
@@ -55,13 +74,12 @@ class ChartPanel(DOMNode):
         scales = [name for name, on in (("log y", self.view.log_y), ("log x", self.view.log_x)) if on]
         if self.view.zoom:
             scales.append(f"zoom ×{2**self.view.zoom}")
-        title = " · ".join([self._scene.title_of(status), *scales])
-        return [rule(title, width, legend(chart, self.view.ascii_only)), *draw(chart, self.view, width, height - 1)]
+        return draw(chart, self.view, width, height, title=" · ".join([self._scene.title_of(status), *scales]))
 
     def note_lines(self, width: int) -> list[Text]:
         """What the notes under the chart start with."""
         if self.view.cursor is not None and (chart := self.chart()):
-            return wrapped(reading_at(chart, self.view.cursor), width, "bold")
+            return wrapped(reading_of(chart, self.view, plot_width(width)), width, "bold")
         return []
 
     def drop_cursor(self) -> bool:
@@ -88,12 +106,40 @@ class ChartPanel(DOMNode):
 
         self.app.push_screen(Picker("Chart which series?", list(status.run.series)), picked)
 
+    async def action_stack(self) -> None:
+        if (status := self._scene.table.selected) is None:
+            return
+        self._scene.stacks = not self._scene.is_stacked
+        await self.app.run_action("show('detail')")
+        if self._scene.stacks and len(stack_of(status, self.shown_series).plots) < 2:
+            self._scene.stacks = False
+            self._scene.notice = "This run logs no score, rate or gradient norm. v charts any series."
+
+    def action_save(self) -> None:
+        if chart := self.chart(brief=False):
+            self._scene.notice = "Saving the chart…"
+            self.app.run_worker(self._save(chart, self.view), group="chart", description="save the chart")
+
+    async def _save(self, chart: Chart, view: ChartView) -> None:
+        """Matplotlib takes a second or two, so it gets a thread. It cannot draw on two at once."""
+        try:
+            async with self._saving:
+                path = await asyncio.to_thread(lambda: save_as_new(figure_from([chart], view), chart.title))
+            notice = f"Saved {path} in the current folder."
+        except ChartError as error:
+            notice = f"Not saved: {error}"
+        await self.app.run_action(f"chart.tell({notice!r})")
+
+    def action_tell(self, notice: str) -> None:
+        """An action, because the app redraws after each."""
+        self._scene.notice = notice
+
     def action_overlay(self) -> None:
         if status := self._scene.table.selected:
             if status.key in self.overlaid:
                 self.overlaid.remove(status.key)
             else:
-                self.overlaid = [*self.overlaid, status.key][-len(OVERLAY_INKS) :]
+                self.overlaid = [*self.overlaid, status.key][-len(RIVAL_INKS) :]
 
     def action_flip(self, name: str) -> None:
         changes: dict[str, Any] = {name: not getattr(self.view, name)}
@@ -107,18 +153,17 @@ class ChartPanel(DOMNode):
 
     def _place_cursor(self, columns: float, from_left: bool) -> None:
         view, chart = self.view, self.chart()
-        if not (chart and chart.lines):
+        if not (chart and chart.plots):
             return
         axis = step_axis(chart, view)
         whole = step_axis(chart, replace(view, zoom=0))
         if from_left:
             start = 0.0
         elif view.cursor is None:
-            start = float(axis.share(chart.lines[0].step[-1]))
+            start = float(axis.share(chart.now))
         else:
             start = float(axis.share(view.cursor))
-        plot_width = max(self.app.size.width - LABEL_WIDTH - 1, 1)
-        step = float(axis.value(start + columns / plot_width))
+        step = float(axis.value(start + columns / plot_width(self.app.size.width)))
         self.view = replace(view, cursor=min(max(step, whole.low), whole.high))
 
     def action_cursor(self, direction: int) -> None:

@@ -1,6 +1,6 @@
 """How the screen's lines are shared among the panels. The sizes are chosen by eye, with 80x24 as the design."""
 
-from aitkenwatch.tui.notes import brief_height, full_notes
+from aitkenwatch.tui.notes import REASON_LINES, brief_height, full_notes
 from aitkenwatch.tui.scene import Scene
 
 ROOMY_HEIGHT = 20
@@ -13,7 +13,7 @@ USUAL_FACTS_LINES = 8
 
 
 def has_brief_notes(scene: Scene, height: int) -> bool:
-    return scene.view == "overview" and height < TALL_HEIGHT
+    return (scene.view == "overview" or scene.is_stacked) and height < TALL_HEIGHT
 
 
 def _note_lines(scene: Scene, width: int, height: int) -> int:
@@ -21,7 +21,7 @@ def _note_lines(scene: Scene, width: int, height: int) -> int:
     if status is None or scene.view not in ("overview", "detail"):
         return 0
     if has_brief_notes(scene, height):
-        return min(brief_height(scene, status, width), height // 3)
+        return REASON_LINES if scene.is_stacked else min(brief_height(scene, status, width), height // 3)
     if height < ROOMY_HEIGHT:
         return SOME_FACTS_LINES
     usual = USUAL_FACTS_LINES + (1 if status.place else 0)

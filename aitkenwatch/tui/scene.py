@@ -61,6 +61,13 @@ class Scene:
     scrolled: int = 0
     """How far the trust or the alerts view is scrolled."""
     notice: str = ""
+    stacks: bool = False
+    """Whether the detail's chart stacks several series."""
+
+    @property
+    def is_stacked(self) -> bool:
+        """The overview has no room for a stack."""
+        return self.stacks and self.view == "detail"
 
     def title_of(self, status: RunStatus) -> str:
         """For the rule over the selected run's chart."""

@@ -1,7 +1,6 @@
 """The reports that are printed once."""
 
 import sys
-import time
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -9,17 +8,14 @@ from rich.table import Table
 from rich.text import Text
 
 from aitkenwatch.monitor import RunStatus, Snapshot
-from aitkenwatch.monitor.track_record import track_record_of
 from aitkenwatch.views.answers import answer_sentences
-from aitkenwatch.views.chart import Chart, ChartView, draw, legend
-from aitkenwatch.views.reading import Choice, sentence_for
+from aitkenwatch.views.charts.description import Chart, ChartView
+from aitkenwatch.views.charts.terminal import draw
 from aitkenwatch.views.rows import attention_order, badge_of, verdict_word
-from aitkenwatch.views.run_chart import chart_of
-from aitkenwatch.views.summary import census, facts_about, what_to_keep
+from aitkenwatch.views.summary import census, what_to_keep
 from aitkenwatch.views.sweeps import influence_sentence, summary_of
 from aitkenwatch.views.table.layout import Choices, Layout
 from aitkenwatch.views.table.section import Section, sections_of
-from aitkenwatch.views.trust import estimator_table, track_record_sentence, trust_charts
 from aitkenwatch.views.words import as_ascii, plain
 
 PIPED_WIDTH = 220
@@ -56,9 +52,9 @@ class Printer:
             table.add_row(*map(self.text, row))
         self.console.print(table)
 
-    def chart(self, chart: Chart, title: str, height: int, log_y: bool = False) -> None:
-        self.print(Text.assemble("\n", (title, "bold"), " ", legend(chart, self.ascii_only) if chart.smooth else ""))
-        for line in draw(chart, ChartView(log_y=log_y, ascii_only=self.ascii_only), self.width, height):
+    def chart(self, chart: Chart, height: int, log_y: bool = False) -> None:
+        self.print()
+        for line in draw(chart, ChartView(log_y=log_y, ascii_only=self.ascii_only), self.width, height + 1):
             self.print(line)
 
 
@@ -106,35 +102,3 @@ def print_report(snapshot: Snapshot, prune: bool = False) -> None:
     for status in statuses:
         _print_sentences(printer, status, in_full=len(statuses) <= MOST_REASONS or status.key in leaders)
     printer.print(f"{census(statuses)}.", "dim")
-
-
-def print_explanation(status: RunStatus, choices: list[Choice]) -> None:
-    printer, record = Printer(), track_record_of(status)
-    printer.chart(chart_of(status), plain(status.run.name), 16)
-    printer.print()
-    for label, value in facts_about(status, time.time()):
-        printer.print(Text.assemble((f"{label:<10}", "dim"), value))
-    verdict = f"{verdict_word(status)}{' (stop)' * status.forecast.stop}"
-    printer.print(Text.assemble((f"{'Verdict':<10}", "dim"), (verdict, "bold"), f": {plain(status.forecast.reason)}"))
-    if status.forecast.tolerance is not None:
-        tolerance = f"{status.policy.tolerance}, which is {status.forecast.tolerance:.3g} here"
-        printer.print(Text.assemble((f"{'Tolerance':<10}", "dim"), tolerance))
-    for problem in status.problems:
-        printer.print(f"Note: {plain(problem.sentence)}", "yellow")
-    printer.print("\nHow it was read", "bold")
-    for choice in choices:
-        words = plain(sentence_for(choice)), "yellow" if choice.known is False else ""
-        printer.print(Text.assemble((f"{choice.topic:<10}", "dim"), words))
-    if record is None:
-        return
-    prediction = status.forecast.prediction
-    paper = (
-        "the invariant estimator itself"
-        if prediction and prediction.trust == 1
-        else "a learned model, which is fed fits of the paper's family"
-    )
-    printer.print(f"\nThe forecast comes from {paper}. {track_record_sentence(status, record)}\n")
-    for line in estimator_table(record, printer.width):
-        printer.print(line)
-    for title, chart in trust_charts(status, record).items():
-        printer.chart(chart, title, 8)

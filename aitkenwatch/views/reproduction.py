@@ -8,7 +8,7 @@ import numpy as np
 
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.trainer.reproduction import HYBRID_TARGETS, SEEDS, Comparison, compare, epochs_to
-from aitkenwatch.views.chart import Chart, Line
+from aitkenwatch.views.charts.description import MAIN_INK, TRAINING_INK, Chart, Line, Plot
 from aitkenwatch.views.report import Printer
 from aitkenwatch.views.words import NOTHING
 
@@ -24,8 +24,8 @@ FAR_TOO_EARLY_FACTOR = 5
 _ESTIMATORS = ["AITKEN", "INVARIANT"]
 _OUR_ESTIMATORS = ["OUR AITKEN", "OUR INVARIANT"]
 _RULES = ("naive", "Aitken", "invariant")
-_HYBRID_LINES = (("lm", "LM", "blue", "+"), ("lm-ls", "hybrid", "cyan", "*"))
-"""Algorithm, label, style and mark."""
+_HYBRID_LINES = (("lm", "LM", TRAINING_INK), ("lm-ls", "hybrid", MAIN_INK))
+"""Algorithm, label and ink."""
 
 
 class Finding(NamedTuple):
@@ -120,7 +120,7 @@ def _print_hybrid(printer: Printer, name: str, curves: dict[str, Floats]) -> lis
     for output in ("linear", "logistic"):
         lines = []
         median_epochs = {}
-        for algorithm, label, style, mark in _HYBRID_LINES:
+        for algorithm, label, ink in _HYBRID_LINES:
             errors = curves[f"{name} {output} {algorithm}"]
             median_errors = np.median(errors, axis=0)
             epochs = epochs_to(target, errors)
@@ -129,14 +129,14 @@ def _print_hybrid(printer: Printer, name: str, curves: dict[str, Floats]) -> lis
                 label=label,
                 step=np.arange(FIRST_CHARTED_EPOCH, len(median_errors), dtype=np.float64),
                 value=median_errors[FIRST_CHARTED_EPOCH:],
-                style=style,
-                mark=mark,
+                ink=ink,
                 dashed=algorithm == "lm",
             )
             lines.append(line)
             seeds_there = f"{np.isfinite(epochs).sum()}/{len(epochs)}"
             rows.append([output, label, f"{median_epochs[algorithm]:g}", seeds_there, f"{median_errors[-1]:.3g}"])
-        printer.chart(Chart(lines), f"{name}, {output} output: median MSE by epoch", height=CHART_HEIGHT, log_y=True)
+        chart = Chart([Plot(lines)], title=f"{name}, {output} output: median MSE by epoch")
+        printer.chart(chart, height=CHART_HEIGHT, log_y=True)
         alone, hybrid = median_epochs["lm"], median_epochs["lm-ls"]
         sentence = f"{name}, {output}: the hybrid needs {hybrid:g} epochs where LM needs {alone:g}."
         findings.append(Finding(holds=bool(hybrid < alone), sentence=sentence))
@@ -160,8 +160,9 @@ def print_reproduction(curves: dict[str, Floats], dow_jones_curves: dict[str, Fl
     for name, seed in SEEDS.items():
         errors = curves[name]
         found = compare(name, errors)
-        chart = Chart([Line("error", np.arange(1.0, len(errors)), errors[1:])])
-        printer.chart(chart, f"{name}, seed {seed}, by stage", height=CHART_HEIGHT, log_y=True)
+        line = Line("error", np.arange(1.0, len(errors)), errors[1:])
+        chart = Chart([Plot([line])], title=f"{name}, seed {seed}, by stage")
+        printer.chart(chart, height=CHART_HEIGHT, log_y=True)
         _print_tables(printer, name, found)
         findings += _forecast_findings(name, errors, found)
         findings += _stop_findings(name, errors, found)

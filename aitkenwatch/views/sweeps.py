@@ -23,7 +23,7 @@ def chance_cell(chance: float) -> str:
     return ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
-def _label_of(sweep: Sweep, setting: Setting, by_name: bool) -> str:
+def label_of(sweep: Sweep, setting: Setting, by_name: bool) -> str:
     """Its params, if they are few and no other setting's read the same; else the name of its best run."""
     names = short_names(sweep.params)
 
@@ -53,7 +53,7 @@ def summary_of(sweep: Sweep, prune: bool, by_name: bool = False) -> str:
     """Cached, because the screen asks at each key and the answer takes a pass over the whole sweep."""
     ranking = sweep.ranking
     leader = ranking.leader
-    label = _label_of(sweep, leader, by_name)
+    label = label_of(sweep, leader, by_name)
     if not any(standing.trial.live for standing in ranking.standings.values()):
         return f"{label} is the best."
     chance = ranking.chance_of(leader)
@@ -63,7 +63,7 @@ def summary_of(sweep: Sweep, prune: bool, by_name: bool = False) -> str:
     # The order comes from each run's forecast and the chance from its rivals, and the two may disagree.
     favourite = max(ranking.settings, key=ranking.chance_of)
     if favourite is not leader and (likeliest := ranking.chance_of(favourite)) > chance + _CLEARLY_LIKELIER:
-        rival = _label_of(sweep, favourite, by_name)
+        rival = label_of(sweep, favourite, by_name)
         news = f"{rival} is likeliest to win ({chance_cell(likeliest)}), though not forecast best."
     elif saving:
         news = f"{label} leads."

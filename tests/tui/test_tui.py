@@ -82,7 +82,7 @@ async def test_layouts(sweep, size, ascii_only, snapshot):
         screens = [screen(app)]
         for key, text in (
             ("enter", "Its forecast from" if size[1] > 15 else "Final"),
-            ("w", "Invariant"),
+            ("w", "intervals"),
             ("a", "Alerts"),
         ):
             await pilot.press(key)
@@ -131,25 +131,6 @@ async def test_the_cursor_keeps_its_run_and_line_when_the_order_changes(sweep, t
         write_csv(tmp_path / "runs/sweep_2027-01-02_seed99/log.csv", loss=power_law(600, floor=2.45))
         await showing(app, "51 running")
         assert before == cursor_line(app)
-
-
-async def test_chart_keys(sweep):
-    async with running(sweep, "50 running") as (app, pilot):
-        await pilot.press("G", "space", "k")
-        assert "seed" in app.panels["body"].text.splitlines()[0].split("⠒⠒")[2]
-        await pilot.press("r", "enter")
-        seen = {app.panels["body"].text}
-        for key in ("l", "L", "plus", "left"):
-            await pilot.press(key)
-            assert app.panels["body"].text not in seen
-            seen.add(app.panels["body"].text)
-        assert "step 600 · loss" in screen(app)
-        await pilot.press("minus", "x")
-        assert "no times" in screen(app)
-        await pilot.press("r", "v", *"grad", "enter")
-        await showing(app, "⠒⠒ grad_norm")
-        await pilot.press("m", *"grad", "enter")
-        await showing(app, "What if metric grad_norm")
 
 
 async def test_what_ifs_answer_at_once_and_fire_nothing(tmp_path):

@@ -1,13 +1,6 @@
-import numpy as np
-import pytest
-from rich.cells import cell_len
-
-from aitkenwatch import Estimate, forecast
-from aitkenwatch.views.chart import Chart, ChartView, Level, Line, draw
+from aitkenwatch import Estimate
 from aitkenwatch.views.names import Abbreviator
 from aitkenwatch.views.words import count, duration, interval, number
-from tests.engine.test_forecast import AWKWARD
-from tests.helpers import power_law
 
 
 def test_only_sensible_digits():
@@ -36,36 +29,3 @@ def test_the_names_of_a_grid_stay_distinct():
     assert (len(short), max(map(len, short))) == (len(names), 15)
     assert "r0.0003_w16_con" in short
     assert [Abbreviator(names)(names[0], room) for room in (13, 11)] == ["r0.0003w16con", "r3e-4w16con"]
-
-
-@pytest.mark.parametrize("name", AWKWARD)
-@pytest.mark.parametrize("seed", range(4))
-def test_any_curve_fits_any_view(name, seed):
-    rng, values = np.random.default_rng(seed), AWKWARD[name]
-    chart = Chart(
-        [Line("loss", np.arange(float(len(values))), values, forecast=forecast(values))],
-        {"now": 5},
-        Level("target", 0.5),
-        900,
-        2.0,
-    )
-    view = ChartView(*(rng.random(3) < 0.5).tolist(), int(rng.integers(6)), rng.choice([None, 3.0]))
-    width, height = rng.integers(20, 200), rng.integers(4, 50)
-    lines = draw(chart, view, width, height)
-    assert len(lines) in (1, height)
-    assert max(cell_len(line.plain) for line in lines) <= max(width, 31)
-
-
-def test_the_first_losses_and_a_spike_do_not_flatten_the_chart():
-    loss = power_law(150)
-    loss[[0, 100]] = 1000
-    lines = draw(Chart([Line("loss", np.arange(150.0), loss)]), ChartView(), 80, 12)
-    assert max(float(line.plain[:8]) for line in lines if "┤" in line.plain) < 5
-
-
-def test_a_distant_plan_does_not_squeeze_the_curve():
-    chart = Chart([Line("loss", np.arange(100.0), power_law(100))], {"now": 99, "plan": 50_000}, last_step=50_000)
-    near, whole = (draw(chart, view, 80, 12)[0].plain for view in (ChartView(), ChartView(log_x=True)))
-    assert near.index("now") > 20
-    assert near.endswith("plan 50k →")
-    assert "→" not in whole

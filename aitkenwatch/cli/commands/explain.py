@@ -1,26 +1,24 @@
 import os
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
 from aitkenwatch.cli.command import Command, option
 from aitkenwatch.cli.errors import CommandError, ExitCode
-from aitkenwatch.cli.options import reading_options, run_argument
+from aitkenwatch.cli.options import json_option, question_options, reading_options, run_argument
 from aitkenwatch.cli.problems import print_problems, require_paths, require_runs
 from aitkenwatch.cli.values import real
 from aitkenwatch.monitor import RunStatus, Settings, Snapshot
+from aitkenwatch.monitor.baseline import on_disk
 from aitkenwatch.monitor.tracker import read_once
+from aitkenwatch.views.explanation import explanation_json, print_explanation
+from aitkenwatch.views.figure import ChartError, check_chart_path, figure_of, save_figure
 from aitkenwatch.views.reading import choices_in
-from aitkenwatch.views.report import print_explanation
 from aitkenwatch.views.words import plain
 
 MOST_RUNS_NAMED = 5
 """Enough to show what a run's path looks like."""
-
-
-def _on_disk(path: str) -> str:
-    """The file that a run such as `study.db/trial-3` is in, or else the path itself."""
-    return next((str(parent) for parent in Path(path).parents if parent.is_file()), path)
 
 
 def _only_run(snapshot: Snapshot, path: str, source: str) -> RunStatus:
@@ -34,29 +32,58 @@ def _only_run(snapshot: Snapshot, path: str, source: str) -> RunStatus:
     raise CommandError(plain(f"{source} holds {len(runs)} runs; name one of {', '.join(named)}"))
 
 
+def _as_of(status: RunStatus, step: float | None) -> RunStatus:
+    if step is None or status.series is None:
+        return status
+    first, last = status.series.step[[0, -1]]
+    if not first <= step <= last:
+        raise CommandError(f"--at {step:g} is outside the log, which runs from {status.unit} {first:g} to {last:g}")
+    return status.as_of(step)
+
+
+@contextmanager
+def _chart_errors() -> Iterator[None]:
+    try:
+        yield
+    except ChartError as error:
+        raise CommandError(str(error)) from None
+
+
 @click.command("explain", cls=Command)
 @run_argument
 @option("--at", type=real, metavar="STEP", help="explain it as it stood at this step")
+@option("--diagnostics", is_flag=True, help="show the paper's diagnostics even where the log is too noisy for them")
+@json_option
+@option("--chart", metavar="FILE", help="also save its chart, as .svg or .png (needs the extra `plot`)")
 @reading_options
-def command(path: str, at: float | None, settings: Settings) -> int:
-    """One run in depth: its chart, why this verdict, how its logs were read, and the estimators' diagnostics.
+@question_options
+def command(
+    path: str, at: float | None, diagnostics: bool, as_json: bool, chart: str | None, settings: Settings
+) -> int:
+    """One run in depth: its chart, what its forecast rests on, its track record, and how its logs were read.
 
     RUN is a run's folder or log file, or a run in a database, as in study.db/trial-3.
 
-    example:
+    examples:
       aitkenwatch explain runs/gpt-small --at 5000
+      aitkenwatch explain runs/gpt-small --chart gpt-small.svg
     """
-    source = _on_disk(path)
+    source = on_disk(path)
     require_paths([source])
+    if chart is not None:
+        with _chart_errors():
+            check_chart_path(chart)
     tracker = read_once([source], settings)
     snapshot = tracker.snapshot
     print_problems(snapshot)
     require_runs(snapshot, [source])
-    status = _only_run(snapshot, path, source)
-    if at is not None and status.series is not None:
-        first, last = status.series.step[[0, -1]]
-        if not first <= at <= last:
-            raise CommandError(f"--at {at:g} is outside the log, which runs from {status.unit} {first:g} to {last:g}")
-        status = status.as_of(at)
-    print_explanation(status, choices_in(status, tracker.workspace.sources_of(status.key), settings))
+    status = _as_of(_only_run(snapshot, path, source), at)
+    choices = choices_in(status, tracker.workspace.sources_of(status.key), settings)
+    if chart is not None:
+        with _chart_errors():
+            save_figure(figure_of(snapshot, status), chart)
+    if as_json:
+        print(explanation_json(status, choices))
+    else:
+        print_explanation(status, choices, with_diagnostics=diagnostics)
     return ExitCode.DONE

@@ -48,7 +48,7 @@ def _at(run: RunCurves, step: float) -> str:
     return f"{run.unit} {whole(step)}"
 
 
-def _veto_clause(veto: Veto, run: RunCurves) -> str:
+def veto_clause(veto: Veto, run: RunCurves) -> str:
     return _VETOES[veto.hold].format(
         series=veto.series,
         game=run.game,
@@ -268,7 +268,7 @@ def _without_a_forecast(decision: Decision) -> str:
 
 def reason_for(decision: Decision, target: TargetChance | None) -> str:
     run = decision.run
-    veto = _veto_clause(decision.veto, run) if decision.veto else None
+    veto = veto_clause(decision.veto, run) if decision.veto else None
     if decision.failure is not None:
         sentence = _failure_sentence(decision.failure, run)
         return f"{sentence}, but {veto}." if veto else f"{sentence}."

@@ -47,6 +47,12 @@ class Checkpoint(NamedTuple):
     saved_at: SavedAt
 
 
+class Chosen(NamedTuple):
+    path: str
+    step: float | None
+    """Where it was saved, on the axis of the series that chose it. None if the numbering leaves that open."""
+
+
 class _Numbering(NamedTuple):
     """The number of the first epoch, in the checkpoints' names and in the log."""
 
@@ -68,7 +74,7 @@ class CheckpointChooser:
     selected_by: str | None
     logs_modified: float
 
-    def best(self, step: Floats, loss: Floats) -> str | None:
+    def best(self, step: Floats, loss: Floats) -> Chosen | None:
         """A script that logs epochs from 1 numbers its files so too, if they allow it. No other doubt may matter."""
         current = list(filter(self._is_of_this_attempt, self.checkpoints))
         if not current or not len(step):
@@ -79,9 +85,13 @@ class CheckpointChooser:
         if named_by_a_script and logs_from_one and _FROM_ONE in numberings:
             numberings = [_FROM_ONE]
         answers = {self._best_under(numbering, current, step, loss) for numbering in numberings}
-        return answers.pop() if len(answers) == 1 else None
+        paths = {answer and answer.path for answer in answers}
+        chosen = answers.pop() if len(paths) == 1 else None
+        return chosen._replace(step=None) if chosen and answers else chosen
 
-    def _best_under(self, numbering: _Numbering, current: list[Checkpoint], step: Floats, loss: Floats) -> str | None:
+    def _best_under(
+        self, numbering: _Numbering, current: list[Checkpoint], step: Floats, loss: Floats
+    ) -> Chosen | None:
         numbers_fit = self._numbers_fit(current)
         ranked = []
         for checkpoint in current:
@@ -97,7 +107,8 @@ class CheckpointChooser:
             slack = 1 if saved_at.step is not None and self._counts_steps else 0
             if place is not None and step[0] <= place <= step[-1] + slack:
                 value = float(np.interp(place, step, loss))
-                ranked.append((value, is_overwritten, saved_at.is_last, -checkpoint.modified, checkpoint.path))
+                chosen = Chosen(checkpoint.path, step=min(place, float(step[-1])))
+                ranked.append((value, is_overwritten, saved_at.is_last, -checkpoint.modified, chosen))
         return min(ranked)[-1] if ranked else None
 
     def _is_of_this_attempt(self, checkpoint: Checkpoint) -> bool:

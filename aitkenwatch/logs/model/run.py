@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from aitkenwatch.logs.model.checkpoints import Checkpoint, CheckpointChooser
+from aitkenwatch.logs.model.checkpoints import Checkpoint, CheckpointChooser, Chosen
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.names import GUESS, STAND_IN, Kind, Role, meaning_of, words
 from aitkenwatch.logs.model.origin import Origin
@@ -64,6 +64,7 @@ class Run:
     """When its files were last written, in seconds since the epoch."""
     resumed_at: float | None = None
     """The step of the training loss at which it last restarted."""
+    earlier_restarts: tuple[float, ...] = ()
     shares_folder: bool = False
     problems: tuple[Problem, ...] = ()
     checkpoints: tuple[Checkpoint, ...] = ()
@@ -126,7 +127,7 @@ class Run:
             validation=self.validation_loss,
         )
 
-    def checkpoint_for(self, series: Series, step: Floats, loss: Floats) -> str | None:
+    def checkpoint_for(self, series: Series, step: Floats, loss: Floats) -> Chosen | None:
         """The saved checkpoint at which a series is best. `step` and `loss` are its real points; lower is better."""
         if not self.checkpoints:
             return None

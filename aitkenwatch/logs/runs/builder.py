@@ -139,6 +139,7 @@ class RunBuilder:
             facts=frameworks.facts_given_series(facts, contents.series) or facts,
             modified=modified,
             resumed_at=contents.resumed_at,
+            earlier_restarts=contents.earlier_restarts,
             checkpoints=checkpoints,
             shares_folder=files.shares_folder,
             origin=_origin(files, backed_share=backed_share, view=view),

@@ -32,6 +32,7 @@ class Contents:
     series: dict[str, Series]
     facts: Facts
     resumed_at: float | None
+    earlier_restarts: tuple[float, ...]
     problems: list[Problem]
 
     @property
@@ -248,4 +249,11 @@ def contents_of(run_logs: list[RunLog], stitchers: Stitchers) -> Contents:
             problems.append(Problem.of(kind, unit=training.unit, step=restart.step, dropped=restart.dropped))
     elif has_several_fits and (first_loss := best_of(series.values(), Kind.LOSS, "train")):
         resumed_at = float(first_loss.step[0])
-    return Contents(logs=run_logs, series=series, facts=_facts(attempts), resumed_at=resumed_at, problems=problems)
+    return Contents(
+        logs=run_logs,
+        series=series,
+        facts=_facts(attempts),
+        resumed_at=resumed_at,
+        earlier_restarts=restarted[1].earlier if restarted else (),
+        problems=problems,
+    )

@@ -18,6 +18,8 @@ _CARRIES_ON_SHARE = 0.6
 _BATCH_ROWS_MEAN = 2.5
 _BATCH_ROWS_MEDIAN = 3
 """Tuned: with this many rows to an epoch number they are batches. Two are a repeat, as after a resume."""
+_MOST_RESTARTS_KEPT = 100
+"""Chosen: they serve only to be marked on a chart, which has no room for more."""
 
 
 class Restart(NamedTuple):
@@ -26,6 +28,8 @@ class Restart(NamedTuple):
     order: float
     """Its row, or else its wall time."""
     dropped: int
+    earlier: tuple[float, ...] = ()
+    """The steps of the restarts before it that the run has not gone back on."""
 
 
 @dataclass(slots=True)
@@ -162,15 +166,18 @@ def stitch(parts: list[Points], unit: Unit, steps_restart: bool) -> Stitched:
     lowest_later_step = np.minimum.accumulate(step[::-1])[-2::-1]
     kept = np.append(step[:-1] < lowest_later_step, True)
 
-    last_file_start = len(step) - len(parts[-1].step)
-    latest = _falls_in(step).max(initial=last_file_start)
+    part_lengths = np.array([len(part.step) for part in parts[::-1]])
+    beginnings = np.union1d(_falls_in(step), len(step) - part_lengths.cumsum())
+    latest = beginnings[-1]
     restart = None
     if latest > 0:
         order = _order_of(whole.points)
+        earlier = beginnings[(beginnings > 0) & (beginnings < latest)]
         restart = Restart(
             step=float(step[latest]),
             order=np.nan if order is None else float(order[latest]),
             dropped=int(latest - np.count_nonzero(kept[:latest])),
+            earlier=tuple(step[earlier[kept[earlier]]][-_MOST_RESTARTS_KEPT:].tolist()),
         )
     points = whole.points if kept.all() else whole.points.take(kept)
     return replace(whole, points=points, restart=restart, is_mixed=is_mixed(parts[-1]))

@@ -19,7 +19,8 @@ LIGHTNING = csv("epoch,step,loss,val_loss", ([n, 100 * n + 99, 9 - n, loss] for 
 
 def best_of(run, name="val_loss"):
     series = run.series[name]
-    return run.checkpoint_for(series, series.step, series.value)
+    chosen = run.checkpoint_for(series, series.step, series.value)
+    return chosen and chosen.path
 
 
 def save(folder, names, age=200):

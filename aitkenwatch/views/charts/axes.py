@@ -33,13 +33,16 @@ class Axis:
         low, high = math.floor(low / step) * step, math.ceil(high / step) * step
         return Axis(10 ** max(low, -307), 10 ** min(high, 307), True) if log else Axis(low, high)
 
-    def share(self, values: ArrayLike) -> Floats:
+    def share(self, values: ArrayLike, furthest: float = 9.0) -> Floats:
+        """From 0 to 1 along the axis, and at most `furthest` either way."""
         with np.errstate(all="ignore"):
             if self.log:
-                shares = np.log(np.maximum(values, 1e-305) / self.low) / (math.log(self.high) - math.log(self.low))
+                shares = (np.log(np.maximum(values, 1e-308)) - math.log(self.low)) / (
+                    math.log(self.high) - math.log(self.low)
+                )
             else:
                 shares = np.subtract(values, self.low) / (self.high - self.low)
-            return np.asarray(np.clip(shares, -9, 9))
+            return np.asarray(np.clip(shares, -furthest, furthest))
 
     def value(self, shares: ArrayLike) -> Floats:
         if self.log:

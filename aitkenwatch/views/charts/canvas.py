@@ -10,6 +10,7 @@ from aitkenwatch.logs.model.points import Floats
 
 _DOT_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])
 _BRAILLE = 0x2800
+_BACKGROUND = frozenset(map(ord, " ┄░"))
 
 
 class Canvas:
@@ -19,6 +20,7 @@ class Canvas:
         self.width, self.height, self._ascii_only = width, height, ascii_only
         self._glyphs = np.full((height, width), ord(" "))
         self._inks = np.zeros((height, width), dtype=np.intp)
+        self._taken = np.zeros((height, width), dtype=np.bool_)
         self._styles = [""]
 
     def _paint(self, where: NDArray[np.bool_], glyphs: NDArray[np.intp] | int, style: str) -> None:
@@ -54,20 +56,29 @@ class Canvas:
     def upright(self, column: int, glyph: str, style: str) -> None:
         self._paint(np.broadcast_to(np.arange(self.width) == column, self._inks.shape), ord(glyph), style)
 
-    def level(self, height: float, glyph: str, style: str) -> int:
-        row = self.height - 1 - round(height * (4 * self.height - 1)) // 4
-        self._paint(np.broadcast_to((np.arange(self.height) == row)[:, None], self._inks.shape), ord(glyph), style)
-        return row
+    def row_of(self, height: float) -> int:
+        return self.height - 1 - round(height * (4 * self.height - 1)) // 4
 
-    def write(self, row: int, column: int, label: str, style: str) -> bool:
+    def level(self, height: float, glyph: str, style: str) -> None:
+        in_row = (np.arange(self.height) == self.row_of(height))[:, None]
+        self._paint(np.broadcast_to(in_row, self._inks.shape), ord(glyph), style)
+
+    def put(self, row: int, column: int, label: str, style: str) -> None:
+        """Put a label over whatever is there, as far as it fits."""
+        label = label[: self.width - column]
+        place = np.s_[row, column : column + len(label)]
+        self._styles.append(style)
+        self._glyphs[place], self._inks[place] = [ord(letter) for letter in label], len(self._styles) - 1
+        self._taken[place] = True
+
+    def write(self, row: int, column: int, label: str, style: str, over_curves: bool = False) -> bool:
         """Put a label where it covers no curve and no other label. Says whether there was room."""
         if not (0 <= row < self.height and 0 <= column <= self.width - len(label)):
             return False
         place = np.s_[row, column : column + len(label)]
-        if not np.isin(self._glyphs[place], [ord(glyph) for glyph in " ┄░"]).all():
+        if self._taken[place].any() or not (over_curves or _BACKGROUND.issuperset(self._glyphs[place].tolist())):
             return False
-        self._styles.append(style)
-        self._glyphs[place], self._inks[place] = [ord(letter) for letter in label], len(self._styles) - 1
+        self.put(row, column, label, style)
         return True
 
     def rows(self) -> list[Text]:

@@ -9,8 +9,9 @@ from numpy.random import Generator
 
 from aitkenwatch.engine.curves.regimes import in_regime
 from aitkenwatch.engine.curves.run_curves import Role, RunCurves
-from aitkenwatch.engine.model.features import KNOTS, Features, evidence_of, features_of
-from aitkenwatch.engine.model.inputs import Described, inputs_of
+from aitkenwatch.engine.model.features import KNOTS, Features
+from aitkenwatch.engine.model.forecaster import questions_about
+from aitkenwatch.engine.model.inputs import Question, inputs_of
 from aitkenwatch.engine.model.mixture import Array
 from aitkenwatch.engine.model.outcome import BEST_LEVEL, ENDS, Outcome, outcome_of
 from calibration.draws import happens, log_uniform
@@ -91,19 +92,19 @@ def _examples_at_a_cut(rng: Generator, whole: RunCurves) -> Iterator[Examples]:
     seen = cut(whole, log_uniform(rng, 0.01, 0.3) if is_early else rng.uniform(0.08, 0.99), planned)
     if seen is None:
         return
-    every = {seen.metric.role: features_of(seen)} | evidence_of(seen)
-    described = {role: Described(features) for role, features in every.items()}
+    [question] = questions_about([seen])
+    every = {seen.metric.role: question.series, **question.evidence}
     for metric in whole.every_metric:
-        series = described.get(metric.role)
-        if series is None or series.features.planned != planned:
+        series = every.get(metric.role)
+        if series is None or series.planned != planned:
             continue
         about = whole.about(metric)
-        if (outcome := outcome_in(series.features, about)) is None:
+        if (outcome := outcome_in(series, about)) is None:
             continue
-        shown = [role for role, chance in _SHOWN[metric.role].items() if role in described and happens(rng, chance)]
+        shown = [role for role, chance in _SHOWN[metric.role].items() if role in every and happens(rng, chance)]
         yield Examples(
-            inputs=inputs_of(series, {role: described[role] for role in shown}).astype(np.float16),
-            answers=answers_of(series.features, outcome, about),
+            inputs=inputs_of([Question(series, {role: every[role] for role in shown})])[0].astype(np.float16),
+            answers=answers_of(series, outcome, about),
             is_score=metric.role == "score",
         )
 

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from aitkenwatch.engine.curves.run_curves import RunCurves
-from aitkenwatch.engine.model.features import evidence_of, features_of
-from aitkenwatch.engine.model.forecaster import Forecaster
+from aitkenwatch.engine.model.forecaster import Forecaster, questions_about
 from aitkenwatch.engine.model.history import MOST_RUNS, Comparison, compared
 from aitkenwatch.engine.model.mixture import Mixture
 from aitkenwatch.engine.model.parameters import Parameters
@@ -58,10 +57,11 @@ def _trials_in(rng: Generator, forecaster: Forecaster, family: Sequence[RunCurve
         seen = cut(replace(whole, history=others), share, planned)
         if seen is None:
             continue
-        features = features_of(seen)
+        [question] = questions_about([seen])
+        features = question.series
         outcome, replays = outcome_in(features, whole), forecaster.replays(seen, features)
         if outcome is not None and replays:
-            belief = forecaster.belief(features, evidence_of(seen))
+            [belief] = forecaster.beliefs([question])
             ends = Mixture(*(field.astype(np.float32) for field in belief.ends))
             yield Trials(ends, _padded(compared(features, belief, replays)), answers_of(features, outcome, whole))
 

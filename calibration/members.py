@@ -10,7 +10,7 @@ from numpy.random import Generator
 from aitkenwatch.engine.curves.curve import Curve
 from aitkenwatch.engine.curves.run_curves import Metric, RunCurves
 from aitkenwatch.engine.model.features import KNOTS, features_of
-from aitkenwatch.engine.model.inputs import Described, named_inputs
+from aitkenwatch.engine.model.inputs import Question, named_inputs
 from aitkenwatch.engine.model.mixture import Array
 from aitkenwatch.engine.model.network import Network
 from aitkenwatch.engine.model.outcome import ENDS
@@ -41,8 +41,8 @@ _FIRST_LOG_WIDTHS = (-0.7, -2.0, -2.5, -1.0)
 def input_names() -> Array:
     """For each input, the name of its group."""
     any_run = RunCurves(Metric(Curve(1 / np.arange(1.0, 20))))
-    groups = named_inputs(Described(features_of(any_run)), {})
-    return np.repeat(list(groups), [len(inputs) for inputs in groups.values()])
+    groups = named_inputs([Question(features_of(any_run), {})])
+    return np.repeat(list(groups), [inputs.shape[1] for inputs in groups.values()])
 
 
 def _blind_to(network: Network, hidden: Array) -> Network:

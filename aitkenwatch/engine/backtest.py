@@ -1,7 +1,9 @@
 """Replays a finished run: how good would forecasts and stops have been?"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from aitkenwatch.engine.curves.smoothing import PARTS, part_means
 from aitkenwatch.engine.figures import forecast_of
 from aitkenwatch.engine.result import Estimate
 from aitkenwatch.engine.stopping.failures import missing_since
-from aitkenwatch.engine.stopping.policy import StopPolicy
+from aitkenwatch.engine.stopping.policy import RUNS_AT_ONCE, StopPolicy
 from aitkenwatch.engine.stopping.verdict import Verdict
 
 CUTS = (0.2, 0.4, 0.6, 0.8)
@@ -82,38 +84,57 @@ def _cost_of_stopping(metric: Metric, step: float) -> float:
     return max(before - after, 0.0) / (abs(metric.direction.turn(before)) or 1.0)
 
 
-def _first_stop(run: RunCurves, policy: StopPolicy) -> Stop | None:
-    curve = run.metric.curve
+def _first_stops(runs: Sequence[RunCurves], policy: StopPolicy) -> dict[RunCurves, Stop]:
+    stops: dict[RunCurves, Stop] = {}
     for part in range(1, PARTS):
-        step = curve.step_at(part / PARTS)
-        verdict = policy.decide(run.until(step)).verdict
-        if verdict.stop:
-            last_step = float(curve.until(step).step[-1])
-            cost = _cost_of_stopping(run.deciding_metric, step)
-            return Stop(step=last_step, verdict=verdict, saved=1 - part / PARTS, cost=cost)
-    return None
+        steps = {run: run.metric.curve.step_at(part / PARTS) for run in runs if run not in stops}
+        seen = {run: run.until(step) for run, step in steps.items()}
+        candidates = list(compress(seen, policy.could_stop(list(seen.values()))))
+        for run, decision in zip(candidates, policy.decide_all([seen[run] for run in candidates]), strict=True):
+            if decision.verdict.stop:
+                stops[run] = Stop(
+                    step=float(seen[run].metric.curve.step[-1]),
+                    verdict=decision.verdict,
+                    saved=1 - part / PARTS,
+                    cost=_cost_of_stopping(run.deciding_metric, steps[run]),
+                )
+    return stops
 
 
-def _forecasts(run: RunCurves, policy: StopPolicy) -> list[CutForecast]:
-    curve = run.metric.measured
-    end = float(curve.step[-1])
-    forecasts = []
+def _forecasts(runs: Sequence[RunCurves], policy: StopPolicy) -> dict[RunCurves, list[CutForecast]]:
+    forecasts: dict[RunCurves, list[CutForecast]] = {run: [] for run in runs}
     for cut in CUTS:
-        step = curve.step_at(cut)
-        if final := forecast_of(policy.decide(run.until(step))).at(end):
-            seen = curve.until(step)
-            forecasts.append(
-                CutForecast(cut=cut, final=final, last_value=_last_value(seen), plain_aitken=_plain_aitken(seen, end))
-            )
+        steps = [run.metric.measured.step_at(cut) for run in runs]
+        decisions = policy.decide_all(list(map(RunCurves.until, runs, steps)))
+        for run, step, decision in zip(runs, steps, decisions, strict=True):
+            curve = run.metric.measured
+            seen, end = curve.until(step), float(curve.step[-1])
+            if final := forecast_of(decision).at(end):
+                forecasts[run].append(
+                    CutForecast(cut, final=final, last_value=_last_value(seen), plain_aitken=_plain_aitken(seen, end))
+                )
     return forecasts
 
 
-def backtest(run: RunCurves, policy: StopPolicy) -> Backtest | None:
-    """Replay a run with its last step as its plan. None when it is too short."""
-    if len(run.metric.measured) < FEWEST_POINTS:
-        return None
-    run = replace(run, total_steps=float(run.metric.curve.step[-1]))
-    stop = _first_stop(run, policy)
-    if missing_since(run.metric) is not None:
-        return Backtest(final=math.nan, forecasts=[], stop=stop)
-    return Backtest(final=run.metric.final, forecasts=_forecasts(run, policy), stop=stop)
+def _backtest_together(runs: Sequence[RunCurves], policy: StopPolicy) -> dict[RunCurves, Backtest]:
+    """Cut by cut and not run by run, so that the runs share their forecasts' arrays and their history's replays."""
+    planned = {run: replace(run, total_steps=float(run.metric.curve.step[-1])) for run in runs}
+    stops = _first_stops(list(planned.values()), policy)
+    forecasts = _forecasts([run for run in planned.values() if missing_since(run.metric) is None], policy)
+    return {
+        given: Backtest(
+            final=run.metric.final if run in forecasts else math.nan,
+            forecasts=forecasts.get(run, []),
+            stop=stops.get(run),
+        )
+        for given, run in planned.items()
+    }
+
+
+def backtest(runs: Sequence[RunCurves], policy: StopPolicy) -> list[Backtest | None]:
+    """Replay each run with its last step as its plan. None for one that is too short."""
+    long_enough = [run for run in runs if len(run.metric.measured) >= FEWEST_POINTS]
+    results: dict[RunCurves, Backtest] = {}
+    for start in range(0, len(long_enough), RUNS_AT_ONCE):
+        results |= _backtest_together(long_enough[start : start + RUNS_AT_ONCE], policy)
+    return [results.get(run) for run in runs]

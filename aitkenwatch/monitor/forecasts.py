@@ -3,12 +3,16 @@
 import os
 import time
 
-from aitkenwatch.engine import Forecaster
+from aitkenwatch.engine import Forecaster, RunCurves, StopPolicy
+from aitkenwatch.engine.stopping.policy import RUNS_AT_ONCE
 from aitkenwatch.monitor.history import History
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.status import RunStatus
 from aitkenwatch.monitor.sweeps import Sweeps
 from aitkenwatch.monitor.watched import WatchedRun
+
+_SECONDS_FOR_A_RUN = 0.002
+"""Measured: about what one of a batch costs. It keeps a batch within its slice of time."""
 
 
 class Forecasts:
@@ -16,6 +20,7 @@ class Forecasts:
 
     def __init__(self, settings: Settings, roots: list[str], forecaster: Forecaster) -> None:
         self.settings = settings
+        self.policy = StopPolicy(tolerance=settings.tolerance, target=settings.target, forecaster=forecaster)
         self.watched: dict[str, WatchedRun] = {}
         self.history = History(settings, roots, forecaster)
         self.sweeps = Sweeps(settings)
@@ -37,8 +42,22 @@ class Forecasts:
         self.sweeps.remove(key)
         self.due.discard(key)
 
+    def _with_history(self, watched: WatchedRun) -> RunCurves | None:
+        finished_runs = self.history.beside(watched) if watched.looks_ahead else ()
+        return watched.curves.beside(finished_runs) if watched.curves and finished_runs else watched.curves
+
     def status_of(self, watched: WatchedRun) -> RunStatus:
-        return watched.status(self.history.beside(watched) if watched.looks_ahead else ())
+        return watched.status(self._with_history(watched))
+
+    def _statuses_of(self, keys: list[str]) -> list[RunStatus]:
+        curves = {key: self._with_history(self.watched[key]) for key in keys}
+        judged = {key: run for key, run in curves.items() if run is not None}
+        try:
+            decisions = dict(zip(judged, self.policy.decide_all(list(judged.values())), strict=True))
+        except Exception:
+            # Each is then decided by itself, which lays the fault on the run that has it.
+            decisions = {}
+        return [self.watched[key].status(curves[key], decisions.get(key)) for key in keys]
 
     def status_under(self, key: str, settings: Settings) -> RunStatus:
         """With no place in a sweep."""
@@ -78,9 +97,14 @@ class Forecasts:
         def new_then_freshest(key: str) -> tuple[bool, float]:
             return key in self._statuses, -self.watched[key].run.modified
 
-        for key in sorted(self.due, key=new_then_freshest):
-            self._statuses[key] = self.status_of(self.watched[key])
-            self.sweeps.update(self._statuses[key])
-            self.due.discard(key)
+        due = sorted(self.due, key=new_then_freshest)
+        while due:
+            affordable = (moment - time.monotonic()) / _SECONDS_FOR_A_RUN
+            count = int(min(max(affordable, 1), RUNS_AT_ONCE))
+            keys, due = due[:count], due[count:]
+            for status in self._statuses_of(keys):
+                self._statuses[status.key] = status
+                self.sweeps.update(status)
+                self.due.discard(status.key)
             if time.monotonic() > moment:
                 return

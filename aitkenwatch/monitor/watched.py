@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 from aitkenwatch.engine import Forecast, Forecaster, Metric, RunCurves, StopPolicy, Verdict, forecast_of
@@ -130,14 +129,14 @@ class WatchedRun:
             other._activity.seconds_per_step = pace / self.run.scale(self.series, other.series)
         return other
 
-    def status(self, finished_runs: Sequence[RunCurves]) -> RunStatus:
+    def status(self, curves: RunCurves | None, decision: Decision | None = None) -> RunStatus:
+        """`curves` are its own, beside its history. They are decided here, unless they were with other runs'."""
         if self._failure is not None:
             return self._failed(self._failure)
-        if self.curves is None:
+        if curves is None:
             return self._unjudged(_no_metric(self.run, self._settings))
-        curves = self.curves.beside(finished_runs)
         try:
-            decision = self._policy.decide(curves)
+            decision = decision or self._policy.decide(curves)
             forecast = forecast_of(decision, self._settings.stage)
             metric_checkpoint = self._checkpoint(decision, curves.metric, decision.of_metric)
             score_checkpoint = self._checkpoint(decision, curves.score, decision.of_score)

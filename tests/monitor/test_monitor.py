@@ -119,10 +119,10 @@ def test_a_huge_log_or_another_format_beside_a_watched_run_is_left_unread(tmp_pa
 
 
 class FailsOnLongRuns(Forecaster):
-    def predict(self, run, *arguments, **options):
-        if len(run.metric.curve) > 100:
+    def predict_all(self, runs):
+        if any(len(run.metric.curve) > 100 for run in runs):
             raise ZeroDivisionError
-        return super().predict(run, *arguments, **options)
+        return super().predict_all(runs)
 
 
 def test_a_run_that_cannot_be_forecast_harms_no_other(tmp_path, caplog):

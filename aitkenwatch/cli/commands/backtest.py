@@ -32,15 +32,15 @@ def command(paths: list[str], as_json: bool, workers: int | None, settings: Sett
     tracker = read_once(paths, settings)
     print_problems(tracker.snapshot)
     require_runs(tracker.snapshot, paths)
-    results = {}
+    runs = {}
     for status in tracker.snapshot.by_name():
         # Only a plan shows that a run is unfinished: a log just copied here looks as fresh as a live one.
         unfinished = status.state is State.RUNNING and status.total_steps
         if status.curves is None or unfinished:
             continue
-        curves = status.curves.beside(tracker.history_for(status.key))
-        if result := backtest(curves, status.policy):
-            results[status.run.name] = result
+        runs[status.run.name] = status.curves.beside(tracker.history_for(status.key))
+    replayed = backtest(list(runs.values()), tracker.forecasts.policy)
+    results = {name: result for name, result in zip(runs, replayed, strict=True) if result}
     replays = [
         replay
         for sweep, judgement in tracker.sweeps.judgements()

@@ -25,7 +25,7 @@ _NEIGHBOURS = 5
 _MEDIAN_BEND = 1.652
 """Derived: for Gaussian noise the median absolute second difference is 0.6745 * sqrt(6) deviations."""
 _DEEPEST_FALL = 30
-_LARGEST_HEIGHT = 709.0
+LARGEST_HEIGHT = 709.0
 """Derived: heights are kept where `exp` and `log` of a float64 neither vanish nor overflow."""
 _FLOOR_BELOW_MEDIANS = 3
 _FLOOR_BELOW_SHARE = 0.3
@@ -74,7 +74,7 @@ class Smoothed:
         return np.log(np.maximum(np.subtract(loss, self.floor), least))
 
     def loss(self, height: Floats | float) -> Floats:
-        values: Floats = np.exp(np.minimum(height, _LARGEST_HEIGHT)) + self.floor
+        values: Floats = np.exp(np.minimum(height, LARGEST_HEIGHT)) + self.floor
         return values if self.signed else np.maximum(values, 0.0)
 
 

@@ -4,7 +4,7 @@ For a given gamma and curvature the family is linear in level and slope, so each
 in closed form, and the members are averaged by how well they fit.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +22,12 @@ _BENDS = np.array([0.03, 0.2, 0.45, 0.8, 1.3, 2.0, 3.2, 5.5, 9.0])
 """The logarithm of how much steeper the curve was at the start of its window than it is now."""
 _EVIDENCE = 10.0
 """Tuned: residuals are correlated, so a window counts as this many independent points."""
+_KEPT_DISTANCES = 256
+"""Chosen: a run's series have the same horizon, and so have the runs of a sweep that are as far along."""
 
 
 class Fits(NamedTuple):
-    """Each field has a row for each curve and a column for each window."""
+    """Each field has the curves' leading axes, and a last one for the windows."""
 
     now: Floats
     later: Floats
@@ -71,26 +73,33 @@ def _members() -> _Members:
     )
 
 
-def fit_family(rows: Floats, ahead: Floats) -> Fits:
-    """Fit each row of GRID values on each window, and extrapolate it by its entry of `ahead` lengths of the run."""
+@lru_cache(maxsize=_KEPT_DISTANCES)
+def _drops(ahead: float) -> Floats:
     members = _members()
-    coarse = rows.reshape(len(rows), COARSE, -1).sum(axis=2) * (COARSE / GRID)
+    return unit_drop(members.gamma, members.curvature, ahead)
+
+
+def fit_family(curves: Floats, ahead: Floats) -> Fits:
+    """Fit each curve of GRID values on each window, and extrapolate it by its entry of `ahead` lengths of the run."""
+    members = _members()
+    coarse = sum(curves[..., start :: GRID // COARSE] for start in range(GRID // COARSE)) * np.float64(COARSE / GRID)
     mean = coarse @ members.averaging
-    explained = (coarse @ members.projection).reshape(len(rows), *members.centre.shape)
-    variance = np.abs(coarse**2 @ members.averaging - mean**2)[:, :, None]
+    explained = (coarse @ members.projection).reshape(*ahead.shape, *members.centre.shape)
+    variance = np.abs(coarse**2 @ members.averaging - mean**2)[..., None]
     rounding = 1e-9 * variance + 1e-16
     misfit = np.maximum(variance - explained**2, rounding)
-    least = misfit.min(axis=2, keepdims=True)
-    weight = (least / misfit) ** (_EVIDENCE / 2)
-    weight /= weight.sum(axis=2, keepdims=True)
+    least = misfit.min(axis=-1, keepdims=True)
+    weight = np.exp(_EVIDENCE / 2 * np.log(least / misfit))
+    weight /= weight.sum(axis=-1, keepdims=True)
 
     slope = explained / members.spread
-    now = mean[:, :, None] - slope * members.centre
-    later = now - slope * unit_drop(members.gamma, members.curvature, ahead[:, None, None])
-    expected = (weight * later).sum(axis=2)
+    now = mean[..., None] - slope * members.centre
+    drops = np.array([_drops(distance) for distance in ahead.ravel().tolist()])
+    later = now - slope * drops.reshape(explained.shape)
+    expected = np.vecdot(weight, later)
     return Fits(
-        now=(weight * now).sum(axis=2),
+        now=np.vecdot(weight, now),
         later=expected,
-        doubt=np.sqrt((weight * (later - expected[:, :, None]) ** 2).sum(axis=2)),
-        residual=np.sqrt(least[:, :, 0]),
+        doubt=np.sqrt(np.vecdot(weight, (later - expected[..., None]) ** 2)),
+        residual=np.sqrt(least[..., 0]),
     )

@@ -4,19 +4,23 @@ The factors that bring each to about the range -2 to 2 are tuned by eye, as in `
 """
 
 import math
-from collections.abc import Mapping
-from functools import cache, cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aitkenwatch.aitken.family import Floats
+from aitkenwatch.engine.curves.rows import columns, row_means, row_products
 from aitkenwatch.engine.curves.run_curves import Role
 from aitkenwatch.engine.curves.schedule import AHEAD
 from aitkenwatch.engine.curves.smoothing import GRID, POSITIONS
-from aitkenwatch.engine.model.description import MAGNIFIED, half_log, landmarks, summary
+from aitkenwatch.engine.model.description import MAGNIFIED, described
 from aitkenwatch.engine.model.features import OUTLINE_EDGES, Features
 from aitkenwatch.engine.model.fits import WINDOWS, fit_family
+
+Rows = NDArray[np.intp]
 
 ROLES: tuple[Role, ...] = ("train", "validation", "score")
 LARGEST_INPUT = 8.0
@@ -50,81 +54,60 @@ def _slope_weights() -> tuple[Floats, Floats]:
     return weights, np.linalg.norm(weights, axis=1)
 
 
-class Described:
-    """A series with what has been worked out about it, so that fitting can show it in several places for one price."""
+class Question(NamedTuple):
+    """A series to forecast, and the run's other series by their roles."""
 
-    def __init__(self, features: Features) -> None:
-        self.features = features
-        self.heights = features.smoothed.grid - features.smoothed.level
-
-    @cached_property
-    def landmarks(self) -> Floats:
-        return np.arcsinh(MAGNIFIED * landmarks(self.features) / self.features.scale)
-
-    @cached_property
-    def summary(self) -> Floats:
-        return summary(self.features)
-
-    @cached_property
-    def outline(self) -> Floats:
-        return np.arcsinh(self.features.outline / self.features.scale)
+    series: Features
+    evidence: Mapping[Role, Features]
 
 
-def _recent_values(features: Features) -> Floats:
-    """More of the latest blocks than the landmarks hold, and how near the levels have come to their best."""
-    smoothed = features.smoothed
-    blocks = smoothed.raw - smoothed.level
-    quarter = np.sort(blocks[-max(4, len(blocks) // 4) :])
-    tenth = blocks[-max(3, len(blocks) // 10) :]
-    levels = features.change_to(features.parts.loss)
-    levels = levels - levels.min()
-    count = len(levels)
-    ranked, records = np.sort(levels), np.minimum.accumulate(levels)
-    values = {
-        "lowest calm block": smoothed.calm.min() - smoothed.level,
-        "fourth latest block": blocks[-4],
-        "fifth latest block": blocks[-5],
-        "lower quartile of the last quarter": quarter[len(quarter) // 4],
-        "upper quartile of the last quarter": quarter[3 * len(quarter) // 4],
-        "highest of the last quarter": quarter[-1],
-        "lowest of the last tenth": tenth.min(),
-        "highest of the last tenth": tenth.max(),
-        "second best level": ranked[min(1, count - 1)],
-        "fourth best level": ranked[min(3, count - 1)],
-        "latest level": levels[-1],
-        "best of the latest three levels": levels[-3:].min(),
-        "best of the latest six levels": levels[-6:].min(),
-        "mean of the latest eight levels": levels[-8:].sum() / min(count, 8),
-        "record at half way": records[count // 2],
-        "record at three quarters": records[3 * count // 4],
-        "record two levels ago": records[max(count - 3, 0)],
-    }
-    return np.array(list(values.values()))
+class _Table:
+    """Every series that some questions show, a row for each. One that is shown in several is described once."""
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        shown = (it for question in questions for it in (question.series, *question.evidence.values()))
+        self._row_of = {features: row for row, features in enumerate(dict.fromkeys(shown))}
+        series = list(self._row_of)
+        self.described = described(series)
+        self.level = np.array([it.smoothed.level for it in series])
+        self.heights = np.array([it.smoothed.grid for it in series]) - self.level[:, None]
+        self.outline = np.array([it.outline for it in series])
+        self.scale = np.array([[it.scale] for it in series])
+        self.squashed_outline = np.arcsinh(self.outline / self.scale)
+        self.reach = np.array([it.reach for it in series])
+        self.blocks = np.array([[len(it.smoothed.raw)] for it in series])
+        self.noise = np.array([[it.smoothed.noise] for it in series])
+        self.is_a_plain_loss = np.array([it.role != "score" and not it.smoothed.signed for it in series])
+
+    def rows_of(self, series: Iterable[Features]) -> Rows:
+        return np.array([self._row_of[features] for features in series])
 
 
-def _shape(series: Described) -> Floats:
-    features, heights = series.features, series.heights
-    starts = _STRETCH_EDGES[:-1]
-    bends = np.abs(heights[2:] - 2 * heights[1:-1] + heights[:-2])
-    bends_per_block = np.add.reduceat(bends, starts) / (_STRETCH_EDGES[1:] - starts) * GRID / len(features.smoothed.raw)
-    changes = (
-        MAGNIFIED * (features.outline[1:] - features.outline[:-1]),
-        MAGNIFIED * _recent_values(features),
-        np.minimum.reduceat(heights, starts),
-        bends_per_block,
+def _shape(table: _Table, rows: Rows) -> Floats:
+    heights, outline = table.heights[rows], table.outline[rows]
+    starts, widths = _STRETCH_EDGES[:-1], _STRETCH_EDGES[1:] - _STRETCH_EDGES[:-1]
+    bends = np.abs(heights[:, 2:] - 2 * heights[:, 1:-1] + heights[:, :-2])
+    bends_per_block = np.add.reduceat(bends, starts, axis=1) / widths * GRID / table.blocks[rows]
+    stretches = np.concatenate((np.minimum.reduceat(heights, starts, axis=1), bends_per_block), axis=1)
+    inputs = (
+        table.squashed_outline[rows],
+        table.described.landmarks[rows],
+        np.arcsinh(MAGNIFIED * (outline[:, 1:] - outline[:, :-1]) / table.scale[rows]),
+        table.described.recent_values[rows],
+        np.arcsinh(stretches / table.scale[rows]),
     )
-    return np.concatenate((series.outline, series.landmarks, np.arcsinh(np.concatenate(changes) / features.scale)))
+    return np.concatenate(inputs, axis=1)
 
 
-def _trend(series: Described) -> Floats:
-    features, smoothed = series.features, series.features.smoothed
+def _trend(table: _Table, rows: Rows) -> Floats:
     weights, gains = _slope_weights()
-    slopes = weights @ series.heights
-    errors = gains * (smoothed.noise + 1e-6) * math.sqrt(GRID / len(smoothed.raw))
-    continued = np.arcsinh(2 * slopes * math.log(features.reach) / features.scale)
+    slopes = row_products(table.heights[rows], weights.T)
+    errors = gains * (table.noise[rows] + 1e-6) * np.sqrt(GRID / table.blocks[rows])
+    continued = np.arcsinh(2 * slopes * np.log(table.reach[rows, None]) / table.scale[rows])
     clearness = np.arcsinh(slopes / errors / 2) / 2
-    slowing = 2 * (slopes[:-1] - slopes[1:]) / (np.abs(slopes[:-1]) + np.abs(slopes[1:]) + 1e-9)
-    return np.concatenate((continued, clearness, slowing))
+    shorter, longer = slopes[:, :-1], slopes[:, 1:]
+    slowing = 2 * (shorter - longer) / (np.abs(shorter) + np.abs(longer) + 1e-9)
+    return np.concatenate((continued, clearness, slowing), axis=1)
 
 
 def _summed_rate(features: Features) -> tuple[Floats, float]:
@@ -139,24 +122,25 @@ def _summed_rate(features: Features) -> tuple[Floats, float]:
     return summed / summed[-1], float(to_come / summed[-1])
 
 
-def _family_fits(series: Described, train: Described | None) -> Floats:
+def _family_fits(table: _Table, series: Sequence[Features], training: Sequence[Features | None]) -> Floats:
     """To the height, to the loss itself, to the height against the summed rate, and to the training loss."""
-    features, heights = series.features, series.heights
-    summed, to_come = _summed_rate(features)
-    beside = train or series
-    rows = (
+    rows = table.rows_of(series)
+    beside = table.rows_of(train or own for train, own in zip(training, series, strict=True))
+    heights, ahead = table.heights[rows], table.reach - 1
+    summed_rates, rates_to_come = zip(*map(_summed_rate, series), strict=True)
+    curves = (
         heights,
         np.expm1(np.minimum(heights, _LARGEST_HEIGHT)),
-        np.interp(POSITIONS, summed, heights),
-        beside.heights,
+        [np.interp(POSITIONS, summed, row) for summed, row in zip(summed_rates, heights, strict=True)],
+        table.heights[beside],
     )
-    ahead = np.array([features.reach - 1, features.reach - 1, to_come, beside.features.reach - 1])
-    fits = fit_family(np.array(rows), ahead)
-    fits.later[1] = np.log1p(np.maximum(fits.later[1], -_MOST_OF_THE_LOSS))
-    changes = np.concatenate((3 * fits.now, fits.later, 3 * fits.doubt, 10 * fits.residual), axis=1)
-    own = np.arcsinh(changes[:3].ravel() / features.scale)
-    levels_beside = np.arcsinh(changes[3, : 2 * len(WINDOWS)] / beside.features.scale)
-    return np.concatenate((own, levels_beside * (train is not None)))
+    distances = np.array([ahead[rows], ahead[rows], rates_to_come, ahead[beside]]).T
+    fits = fit_family(np.stack(curves, axis=1), distances)
+    fits.later[:, 1] = np.log1p(np.maximum(fits.later[:, 1], -_MOST_OF_THE_LOSS))
+    changes = np.concatenate((3 * fits.now, fits.later, 3 * fits.doubt, 10 * fits.residual), axis=2)
+    own = np.arcsinh(changes[:, :3].reshape(len(rows), -1) / table.scale[rows])
+    levels_beside = np.arcsinh(changes[:, 3, : 2 * len(WINDOWS)] / table.scale[beside])
+    return np.concatenate((own, levels_beside * (beside != rows)[:, None]), axis=1)
 
 
 def _schedule(features: Features) -> Floats:
@@ -175,49 +159,58 @@ def _schedule(features: Features) -> Floats:
     return np.concatenate((rate[_RATE_SAMPLES], schedule.future[1::2], shapes, list(figures.values())))
 
 
-def _question(features: Features) -> Floats:
+def _question(features: Features) -> list[float]:
     facts = {
         "planned": features.planned,
         "reach": math.log(features.reach),
         "share done": 2 / features.reach - 1,
         "a late drop is named": features.named_schedule in _LATE_DROPS,
     }
-    return np.array([*facts.values(), *(features.role == role for role in ROLES)])
+    return [*facts.values(), *(features.role == role for role in ROLES)]
 
 
-def _evidence(series: Described, other: Described | None) -> Floats:
-    if other is None:
-        return np.zeros(_EVIDENCE_INPUTS)
-    ours, theirs = series.features, other.features
-    our_moves, their_moves = (
-        it.heights[GRID // 2 + _MOVE :] - it.heights[GRID // 2 : -_MOVE] for it in (series, other)
-    )
-    powers = float(our_moves @ our_moves) * float(their_moves @ their_moves)
-    same_unit = not any(it.role == "score" or it.smoothed.signed for it in (ours, theirs))
+def _evidence(table: _Table, series: Sequence[Features], others: Sequence[Features | None]) -> Floats:
+    inputs = np.zeros((len(series), _EVIDENCE_INPUTS))
+    present = [place for place, other in enumerate(others) if other is not None]
+    if not present:
+        return inputs
+    ours, theirs = table.rows_of(series[place] for place in present), table.rows_of(filter(None, others))
+    moves = table.heights[:, GRID // 2 + _MOVE :] - table.heights[:, GRID // 2 : -_MOVE]
+    powers, scale, outline = np.vecdot(moves, moves), table.scale[:, 0], table.outline[theirs]
+    same_unit = table.is_a_plain_loss[ours] & table.is_a_plain_loss[theirs]
     comparison = {
-        "gap": math.asinh(3 * (ours.smoothed.level - theirs.smoothed.level)) if same_unit else 0.0,
-        "its late change": math.asinh((theirs.outline[-6:].sum() / 6 - theirs.outline[7:11].sum() / 4) / ours.scale),
-        "moves together": 2 * float(our_moves @ their_moves) / math.sqrt(powers + 1e-30),
-        "its scale": half_log(theirs.scale / ours.scale),
+        "gap": np.arcsinh(3 * (table.level[ours] - table.level[theirs])) * same_unit,
+        "its late change": np.arcsinh((row_means(outline[:, -6:]) - row_means(outline[:, 7:11])) / scale[ours]),
+        "moves together": 2 * np.vecdot(moves[ours], moves[theirs]) / np.sqrt(powers[ours] * powers[theirs] + 1e-30),
+        "its scale": 0.5 * np.log(scale[theirs] / scale[ours]),
     }
-    return np.concatenate((other.outline, other.landmarks, other.summary, list(comparison.values())))
+    described = table.squashed_outline[theirs], table.described.landmarks[theirs], table.described.summary[theirs]
+    inputs[present] = np.concatenate((*described, columns(comparison)), axis=1)
+    return inputs
 
 
-def named_inputs(series: Described, evidence: Mapping[Role, Described]) -> dict[str, Floats]:
-    first, second = (evidence.get(role) for role in ROLES if role != series.features.role)
-    train = None if series.features.role == "train" else first
+def _others(question: Question) -> list[Features | None]:
+    return [question.evidence.get(role) for role in ROLES if role != question.series.role]
+
+
+def named_inputs(questions: Sequence[Question]) -> dict[str, Floats]:
+    """Each has a row for each question."""
+    table, series = _Table(questions), [question.series for question in questions]
+    rows = table.rows_of(series)
+    first, second = zip(*map(_others, questions), strict=True)
+    training = [None if own.role == "train" else other for own, other in zip(series, first, strict=True)]
     return {
-        "shape": _shape(series),
-        "family fits": _family_fits(series, train),
-        "trend": _trend(series),
-        "summary": series.summary,
-        "question": _question(series.features),
-        "schedule": _schedule(series.features),
-        "first other series": _evidence(series, first),
-        "second other series": _evidence(series, second),
+        "shape": _shape(table, rows),
+        "family fits": _family_fits(table, series, training),
+        "trend": _trend(table, rows),
+        "summary": table.described.summary[rows],
+        "question": np.array([_question(features) for features in series]),
+        "schedule": np.array([_schedule(features) for features in series]),
+        "first other series": _evidence(table, series, first),
+        "second other series": _evidence(table, series, second),
     }
 
 
-def inputs_of(series: Described, evidence: Mapping[Role, Described]) -> NDArray[np.float32]:
-    inputs = np.concatenate(list(named_inputs(series, evidence).values()))
+def inputs_of(questions: Sequence[Question]) -> NDArray[np.float32]:
+    inputs = np.concatenate(list(named_inputs(questions).values()), axis=1)
     return np.asarray(np.minimum(np.maximum(inputs, -LARGEST_INPUT), LARGEST_INPUT), np.float32)

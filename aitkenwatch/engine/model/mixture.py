@@ -52,7 +52,7 @@ class Mixture(NamedTuple):
     def chance_under(self, values: Array) -> Array:
         """`values` has a last axis of its own, and so has the result."""
         standard = (values[..., None] - self.centres[..., None, :]) / self.widths[..., None, :]
-        return (self.weights[..., None, :] * sigmoid(standard)).sum(axis=-1)
+        return (sigmoid(standard) @ self.weights[..., None])[..., 0]
 
     def density(self, value: Array) -> Array:
         xp = value.__array_namespace__()
@@ -60,8 +60,12 @@ class Mixture(NamedTuple):
         return (self.weights * tail / (1 + tail) ** 2 / self.widths).sum(axis=-1)
 
     def quantiles(self, chances: Floats) -> Floats:
-        """Of a single mixture, in numpy."""
+        """In numpy, of a row of mixtures, each at its own row of chances."""
         # A narrow component far from the mean would fall between the points of the grid.
         around_each = (self.centres - 2 * self.widths, self.centres, self.centres + 2 * self.widths)
-        values = np.sort(np.concatenate((self.mean + self.spread * _GRID, *around_each)))
-        return np.asarray(np.interp(chances, self.chance_under(values), values))
+        on_the_grid = self.mean[:, None] + self.spread[:, None] * _GRID
+        values = np.sort(np.concatenate((on_the_grid, *around_each), axis=1), axis=1)
+        # The networks' own precision, in which this largest of all the sums is three times as quick.
+        single = Mixture(*(field.astype(np.float32) for field in self))
+        under = single.chance_under(values.astype(np.float32))
+        return np.array([np.interp(*row) for row in zip(chances, under, values, strict=True)])

@@ -33,6 +33,15 @@ class Network(NamedTuple):
             hidden = hidden + active if depth else active
         return hidden @ self.weights[-1] + self.biases[-1] + inputs @ self.skip
 
+    def outputs_by_row(self, inputs: Array) -> Array:
+        """The same, but no row's rounding depends on how many rows there are. In numpy alone."""
+        spread = Network(
+            weights=[weight[:, None] for weight in self.weights],
+            biases=[bias[:, None] for bias in self.biases],
+            skip=self.skip[:, None],
+        )
+        return spread.outputs(inputs[:, None, :])[:, :, 0]
+
 
 class Belief(NamedTuple):
     """What may happen to a series, in its units."""
@@ -43,14 +52,15 @@ class Belief(NamedTuple):
     """One for each of the ends."""
 
     def row(self, row: int) -> "Belief":
-        return Belief(self.band[row], Mixture(*(field[row] for field in self.ends)))
+        return Belief(self.band[row], Mixture(self.ends.weights[row], self.ends.centres[row], self.ends.widths[row]))
 
 
 def beliefs_from(outputs: Array) -> Belief:
     """The members' bands are averaged, and their mixtures pooled. There is a belief for each row."""
-    xp = outputs.__array_namespace__()
     members, rows, _ = outputs.shape
     band = outputs[..., :BAND_OUTPUTS].sum(axis=0).reshape(rows, len(BAND_QUANTILES), len(KNOTS)) / members
-    logits, centres, log_widths = xp.moveaxis(outputs[..., BAND_OUTPUTS:].reshape(members, rows, 3, ENDS, -1), 2, 0)
+    logits, centres, log_widths = (
+        outputs[..., BAND_OUTPUTS:].reshape(members, rows, 3, ENDS, -1).transpose(2, 1, 3, 0, 4)
+    )
     fields = (softmax(logits) / members, centres, width_from(log_widths))
-    return Belief(band, Mixture(*(xp.moveaxis(field, 0, 2).reshape(rows, ENDS, -1) for field in fields)))
+    return Belief(band, Mixture(*(field.reshape(rows, ENDS, -1) for field in fields)))

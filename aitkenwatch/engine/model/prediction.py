@@ -67,10 +67,12 @@ class Prediction:
     def horizon(self) -> float:
         if self.plan is not None:
             return self.plan
-        return math.inf if self.limit_known else float(self.features.knot_steps[-1])
+        return math.inf if self.limit_known else self.features.horizon
 
     @cached_property
     def _until_horizon(self) -> Floats:
+        if not self.trust:
+            return self.estimates.outlook.losses
         return self.band(np.append(self.features.knot_steps[:-1], self.horizon))
 
     @cached_property
@@ -108,7 +110,7 @@ class Prediction:
         bounds = np.minimum(self.ending, self.features.best_logged)
         if self.trust == 1:
             return bounds
-        return self.trust * bounds + (1 - self.trust) * np.minimum(self.estimates.final_best, bounds)
+        return self.trust * bounds + (1 - self.trust) * np.minimum(self.estimates.outlook.final_best, bounds)
 
     def risk(self, gain: float) -> float:
         """The chance that the best level still to come beats the best so far by more than `gain`.
@@ -125,7 +127,7 @@ class Prediction:
 
     def _far_slope(self, length: float) -> float:
         """Near the plan the knots are too close together to give a slope, so the recent past lends one."""
-        middle = self.estimates.changes[MIDDLE]
+        middle = self.estimates.outlook.changes[MIDDLE]
         recent_past = self.features.outline[_RECENT_PAST]
         since_recent_past = (middle[-1] - recent_past) / (length + _RECENT_PAST_DISTANCE)
         over_last_knots = (middle[-1] - middle[-3]) / ((KNOTS[-1] - KNOTS[-3]) * length)
@@ -135,7 +137,7 @@ class Prediction:
         smoothed = self.smoothed
         length = math.log(self.features.reach)
         distance = np.log(np.maximum((steps - smoothed.origin) / smoothed.span, 1.0))
-        changes = np.array([np.interp(distance, length * KNOTS, row) for row in self.estimates.changes])
+        changes = np.array([np.interp(distance, length * KNOTS, row) for row in self.estimates.outlook.changes])
         if distance.max(initial=0.0) > length:
             beyond = -np.expm1(-FAR_INDEX * np.maximum(distance - length, 0.0)) / FAR_INDEX
             slope = self._far_slope(length)

@@ -35,9 +35,9 @@ class Dictating(Forecaster):
         super().__init__()
         self._risks_of = risks_of
 
-    def predict(self, run):
-        prediction = super().predict(run)
-        return replace(prediction, estimates=Dictated(prediction.estimates, *self._risks_of(run)))
+    def predict_all(self, runs):
+        pairs = zip(runs, super().predict_all(runs), strict=True)
+        return [replace(it, estimates=Dictated(it.estimates, *self._risks_of(run))) for run, it in pairs]
 
 
 def stops(run, risks_of, tolerance="auto"):

@@ -38,13 +38,12 @@ def restarts_of(rate: Curve) -> list[float]:
     """The first step of each new cycle."""
     values = rate.loss
     grows = values[1:] > values[:-1]
-    restarts = []
     troughs = np.flatnonzero(grows[1:] & ~grows[:-1]) + 1
-    peaks_before = np.maximum.accumulate(values)
-    for trough, next_trough in zip(troughs, [*troughs[1:], len(values)], strict=False):
-        has_fallen = values[trough] < _RESTART_FALL * peaks_before[trough]
-        if has_fallen and values[trough:next_trough].max() > _RESTART_GROWTH * values[trough]:
-            restarts.append(float(rate.step[trough + 1]))
+    if not len(troughs):
+        return []
+    has_fallen = values[troughs] < _RESTART_FALL * np.maximum.accumulate(values)[troughs]
+    grows_back = np.maximum.reduceat(values, troughs) > _RESTART_GROWTH * values[troughs]
+    restarts: list[float] = rate.step[troughs[has_fallen & grows_back] + 1].tolist()
     return restarts
 
 

@@ -1,5 +1,7 @@
 """A logged curve, checked once so that the rest of the engine can trust it."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -26,7 +28,7 @@ def _vector(name: str, values: ArrayLike, length: int | None = None) -> Floats:
 
 
 def _rises_finitely(step: Floats) -> bool:
-    return bool((step[1:] > step[:-1]).all() and np.isfinite(step[[0, -1]]).all())
+    return bool((step[1:] > step[:-1]).all() and math.isfinite(step[0]) and math.isfinite(step[-1]))
 
 
 class Curve:
@@ -42,7 +44,7 @@ class Curve:
         self.loss = _vector("loss", loss)
         count = len(self.loss)
         self.step = np.arange(1.0, count + 1) if step is None else _vector("step", step, count)
-        if np.isscalar(lr):
+        if lr is not None and np.isscalar(lr):
             lr = np.full(count, lr)
         self.lr = None if lr is None else _vector("lr", lr, count)
         if count and not _rises_finitely(self.step):

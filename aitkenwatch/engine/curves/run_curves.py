@@ -124,20 +124,21 @@ class RunCurves:
     def every_metric(self) -> tuple[Metric, ...]:
         return (self.metric, *self.others)
 
-    def _first_known(self, role: Role) -> Metric | None:
-        return next((metric for metric in self.every_metric if metric.role == role and metric.known), None)
+    @cached_property
+    def _first_known(self) -> dict[Role, Metric]:
+        return {metric.role: metric for metric in reversed(self.every_metric) if metric.known}
 
     @property
     def training_loss(self) -> Metric | None:
-        return self._first_known("train")
+        return self._first_known.get("train")
 
     @property
     def validation_loss(self) -> Metric | None:
-        return self._first_known("validation")
+        return self._first_known.get("validation")
 
     @property
     def score(self) -> Metric | None:
-        return self._first_known("score")
+        return self._first_known.get("score")
 
     @property
     def deciding_metric(self) -> Metric:
@@ -189,8 +190,10 @@ class RunCurves:
         """The run as it stood at an earlier step."""
         had_resumed = self.resumed_at is not None and self.resumed_at <= step
         return replace(
-            self.with_each_metric(lambda metric: metric.until(step)),
-            controls=tuple(replace(control, curve=control.curve.until(step)) for control in self.controls),
+            self,
+            metric=self.metric.until(step),
+            others=tuple(metric.until(step) for metric in self.others),
+            controls=tuple(Control(it.name, it.curve.until(step), known=it.known) for it in self.controls),
             resumed_at=self.resumed_at if had_resumed else None,
             finished=False,
         )

@@ -1,6 +1,7 @@
 """What the learning rate has done, and what it will probably do."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ _HELD_DIP = 0.05
 _GOOD_FIT = 0.1
 """Tuned: a shape fits if it misses by under this share of the fall so far."""
 _TINY = 1e-9
+_KEPT_SCHEDULES = 128
+"""Chosen: a run's loss and its score have the same one, and a batch has fewer runs than this."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,12 @@ def _continued(rate: Floats, ahead: Floats) -> Floats:
 
 def infer_schedule(rate: Floats, reach: float, planned: bool) -> Schedule:
     """Read a schedule from the rate on the grid. The horizon lies at `reach` lengths of the run so far."""
+    return _schedule_in(rate.tobytes(), reach, planned)
+
+
+@lru_cache(maxsize=_KEPT_SCHEDULES)
+def _schedule_in(rate_bytes: bytes, reach: float, planned: bool) -> Schedule:
+    rate = np.frombuffer(rate_bytes)
     now = float(rate[-1])
     steady = np.full(len(AHEAD), now)
     if _is_warming_up(rate):

@@ -1,7 +1,7 @@
 """A noisy curve of any length, as a fixed number of block means on a logarithmic scale."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,9 @@ LARGEST_HEIGHT = 709.0
 _FLOOR_BELOW_MEDIANS = 3
 _FLOOR_BELOW_SHARE = 0.3
 """Tuned: a loss that goes below zero gets a floor well under its lowest value, so that it can go on falling."""
+
+_KEPT_LENGTHS = 64
+"""Chosen: the series of a run, and the runs of a sweep, are mostly of a few lengths."""
 
 _FRESH_POINTS = 12
 _FRESH_PART = 16
@@ -80,11 +83,22 @@ class Smoothed:
 
 def median(values: Floats) -> float:
     """The upper median; np.median costs ten times as much on arrays this small."""
-    return float(np.sort(values)[len(values) // 2])
+    ordered = values.copy()
+    ordered.sort()
+    return float(ordered[len(values) // 2])
 
 
 def block_means(values: Floats, edges: NDArray[np.intp]) -> Floats:
-    return np.asarray(np.add.reduceat(values, edges[:-1]) / (edges[1:] - edges[:-1]))
+    starts = edges[:-1]
+    means: Floats = np.add.reduceat(values, starts) / (edges[1:] - starts)
+    return means
+
+
+@lru_cache(maxsize=_KEPT_LENGTHS)
+def even_blocks(points: int, blocks: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """Where each starts, its last point and its size."""
+    edges = np.arange(blocks + 1) * points // blocks
+    return edges[:-1], edges[1:] - 1, np.diff(edges).astype(np.float64)
 
 
 def part_means(curve: Curve, width: float) -> Curve:
@@ -100,9 +114,8 @@ def part_means(curve: Curve, width: float) -> Curve:
     return curve[middles].with_values(block_means(curve.loss, edges))
 
 
-def _floor(loss: Floats) -> float:
+def _floor(loss: Floats, lowest: float) -> float:
     """A value under every loss, so that each has a logarithm above it."""
-    lowest = float(loss.min())
     if lowest > 0:
         return 0.0
     if lowest < 0:
@@ -119,13 +132,18 @@ def _noise(height: Floats) -> float:
     return median(np.abs(bends)) / _MEDIAN_BEND
 
 
+def _running_median(values: Floats) -> Floats:
+    """Of each five in a row. The lowest and the highest of the outer four cannot be it, which leaves three."""
+    lower, higher = np.minimum(values[:-1], values[1:]), np.maximum(values[:-1], values[1:])
+    one, other = np.maximum(lower[:-3], lower[3:]), np.minimum(higher[:-3], higher[3:])
+    return np.minimum(np.maximum(values[2:-2], np.minimum(one, other)), np.maximum(one, other))
+
+
 def _clip_spikes(height: Floats, noise: float) -> Floats:
     # The last points have no later neighbours, so they are held to the level just before them.
     after = min(median(height[-_NEIGHBOURS:]), height[-1])
     padded = np.concatenate((height[:1], height[:1], height, [after, after]))
-    neighbours = np.stack([padded[shift : shift + len(height)] for shift in range(_NEIGHBOURS)], axis=1)
-    neighbours.sort(axis=1)
-    middle = neighbours[:, _NEIGHBOURS // 2]
+    middle = _running_median(padded)
     room = _SPIKE_SIGMAS * noise
     return np.asarray(np.minimum(np.maximum(height, middle - room), middle + room))
 
@@ -152,11 +170,10 @@ def _level(calm: Floats, noise: float) -> float:
 def _rate_on_grid(lr: Floats | None, position: Floats) -> Floats | None:
     if lr is None:
         return None
-    known = np.isfinite(lr) & (lr >= 0)
-    peak = lr[known].max(initial=0.0)
-    if not peak:
-        return None
-    return np.asarray(np.interp(POSITIONS, position[known], lr[known] / peak))
+    known = (lr >= 0) & (lr < np.inf)
+    rates = lr[known]
+    peak = rates.max(initial=0.0)
+    return np.interp(POSITIONS, position[known], rates / peak) if peak else None
 
 
 def without_fresh_spike(curve: Curve) -> Curve:
@@ -164,7 +181,8 @@ def without_fresh_spike(curve: Curve) -> Curve:
     fresh = max(_FRESH_POINTS, len(curve) // _FRESH_PART)
     start = len(curve) - min(fresh, len(curve) // 2)
     tail = curve.loss[start:]
-    if tail.max() - tail.min() < _GIANT_SHARE * abs(tail.min()):
+    lowest = tail.min()
+    if tail.max() - lowest < _GIANT_SHARE * abs(lowest):
         return curve
     places = [len(tail) // 2, len(tail) - 3]
     middle, third_highest = np.partition(tail, places)[places]
@@ -179,8 +197,8 @@ def _blocks(curve: Curve) -> Curve:
     """At most GRID means, each at the last step of its block."""
     if len(curve) <= GRID:
         return curve
-    edges = np.arange(GRID + 1) * len(curve) // GRID
-    return curve[edges[1:] - 1].with_values(block_means(curve.loss, edges))
+    starts, lasts, sizes = even_blocks(len(curve), GRID)
+    return curve[lasts].with_values(np.add.reduceat(curve.loss, starts) / sizes)
 
 
 def smooth(curve: Curve) -> Smoothed:
@@ -190,7 +208,8 @@ def smooth(curve: Curve) -> Smoothed:
     span = float(curve.step[-1]) - origin
     blocks = _blocks(curve)
     position = (blocks.step - origin) / span
-    floor = _floor(blocks.loss)
+    lowest = float(blocks.loss.min())
+    floor = _floor(blocks.loss, lowest)
     raw = np.log(blocks.loss - floor)
     noise = _noise(raw)
     calm = _clip_spikes(raw, noise)
@@ -199,7 +218,7 @@ def smooth(curve: Curve) -> Smoothed:
         origin=origin,
         span=span,
         floor=floor,
-        signed=bool(blocks.loss.min() < 0),
+        signed=lowest < 0,
         block_steps=blocks.step,
         raw=raw,
         calm=calm,

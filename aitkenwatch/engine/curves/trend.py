@@ -1,12 +1,13 @@
 """Which way a stretch of a curve is moving, and whether that is more than its noise."""
 
 import math
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
 
 from aitkenwatch.engine.curves.curve import Curve
-from aitkenwatch.engine.curves.smoothing import block_means
+from aitkenwatch.engine.curves.smoothing import even_blocks
 
 CLEAR_SIGMAS = 2.5
 """Tuned: a movement of this many standard errors is clear. Noise alone makes one in a hundred or so."""
@@ -39,22 +40,29 @@ class Fall(NamedTuple):
         return self.at_least > 0 or self.at_most < 0
 
 
+def _centred(values: list[float], unit: float) -> list[float]:
+    mean = math.fsum(values) / len(values)
+    return [(value - mean) / unit for value in values]
+
+
 def fall_of(curve: Curve) -> Fall:
     """The curve must be finite."""
     if len(curve) < _FEWEST_POINTS:
         return Fall(amount=float(curve.loss[0] - curve.loss[-1]) if len(curve) else 0.0, error=math.inf)
     blocks = min(len(curve), _BLOCKS)
-    edges = np.arange(blocks + 1) * len(curve) // blocks
-    position = block_means(curve.step - curve.step[0], edges) / (curve.step[-1] - curve.step[0])
-    position -= position.mean()
-    level = block_means(curve.loss, edges)
+    starts, _, sizes = even_blocks(len(curve), blocks)
+    # From here on in Python's own numbers, which are quicker than arrays of a dozen.
+    steps: list[float] = (np.add.reduceat(curve.step - curve.step[0], starts) / sizes).tolist()
+    levels: list[float] = (np.add.reduceat(curve.loss, starts) / sizes).tolist()
     # Working in units of the largest value keeps the squares of huge or tiny losses finite.
-    unit = float(np.abs(level).max()) or 1.0
-    level = (level - level.mean()) / unit
-    slope = float(position @ level / (position @ position))
-    residual = level - slope * position
+    unit = max(map(abs, levels)) or 1.0
+    position = _centred(steps, unit=float(curve.step[-1] - curve.step[0]))
+    level = _centred(levels, unit=unit)
+    spread = sum(map(mul, position, position))
+    slope = sum(map(mul, position, level)) / spread
+    residual = math.dist(level, [slope * place for place in position])
     freedom = blocks - 2
-    error = math.sqrt(float(residual @ residual / (position @ position)) / freedom)
+    error = residual / math.sqrt(spread * freedom)
     return Fall(amount=-slope * unit, error=error * (1 + _FEW_POINTS_PENALTY / freedom) * unit)
 
 

@@ -74,7 +74,7 @@ class Estimates:
         features = self.features
         if not features.smoothed.signed and gain >= features.best > 0:
             return 0.0
-        units = features.units_of_gain(np.array([gain]))
+        units = np.array([features.units_of_gain(gain)])
         chance = float(self.alone.ends.of(BEST_LEVEL).chance_under(units)[0])
         if self.belief is not self.alone:
             # Finished runs may warn of a gain to come, but a stop must rest on this run's own evidence.

@@ -39,7 +39,7 @@ class Mixture(NamedTuple):
 
     def of(self, end: int) -> "Mixture":
         """One of several that lie along the second last axis."""
-        return Mixture(*(field[..., end, :] for field in self))
+        return Mixture(self.weights[..., end, :], self.centres[..., end, :], self.widths[..., end, :])
 
     @property
     def mean(self) -> Array:

@@ -13,9 +13,9 @@ _ROUNDING = 1e-9
 
 def _levels(curve: Curve, width: float, count: int) -> Curve:
     """The mean loss of each of the first `count` parts that holds a point, at the step of its middle point."""
-    last_steps = curve.step[0] + width * (np.arange(1, count + 1) + _ROUNDING)
-    edges = np.concatenate(([0], curve.step.searchsorted(last_steps, side="right")))
-    edges = edges[np.concatenate(([True], edges[1:] > edges[:-1]))]
+    last_steps = curve.step[0] + width * np.arange(1 + _ROUNDING, count + 0.5)
+    # A part with no point would repeat an edge.
+    edges = np.array([*dict.fromkeys([0, *curve.step.searchsorted(last_steps, side="right").tolist()])])
     middles = (edges[:-1] + edges[1:]) // 2
     return curve[middles].with_values(block_means(curve.loss[: edges[-1]], edges))
 

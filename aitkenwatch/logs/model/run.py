@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from aitkenwatch.logs.model.checkpoints import Checkpoint, CheckpointChooser, Chosen
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
@@ -74,11 +75,11 @@ class Run:
         """The series that best stands for this kind and, if given, this role."""
         return best_of(self.series.values(), kind, role)
 
-    @property
+    @cached_property
     def training_loss(self) -> Series | None:
         return self.best(Kind.LOSS, "train")
 
-    @property
+    @cached_property
     def validation_loss(self) -> Series | None:
         """Beside a training loss, a stand-in such as `val_mae` counts only if there is no true validation loss."""
         losses = [it for it in self.series.values() if it.kind is Kind.LOSS and it.role == "validation"]
@@ -91,7 +92,7 @@ class Run:
             return _preferred(true_losses)
         return _preferred(losses)
 
-    @property
+    @cached_property
     def metric(self) -> Series | None:
         """By the names alone: validation loss once it has enough points, else training loss, else a score."""
         validation = self.validation_loss

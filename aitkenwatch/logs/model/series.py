@@ -1,6 +1,7 @@
 """One metric of a run, and how the axes of two of them relate."""
 
 from dataclasses import dataclass
+from operator import sub
 
 import numpy as np
 
@@ -56,8 +57,9 @@ class Series:
     @property
     def gap(self) -> float:
         """The usual number of steps between points, lately."""
-        gaps = np.sort(np.diff(self.step[-_RECENT_GAPS - 1 :]))
-        return float(gaps[len(gaps) // 2]) if len(gaps) else 1.0
+        steps: list[float] = self.step[-_RECENT_GAPS - 1 :].tolist()
+        gaps = sorted(map(sub, steps[1:], steps))
+        return gaps[len(gaps) // 2] if gaps else 1.0
 
 
 def _step_at(moment: float, wall: Floats, step: Floats) -> float:

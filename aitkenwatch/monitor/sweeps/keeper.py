@@ -35,7 +35,9 @@ class _Family:
 def _shared_folder(entries: Sequence[Entry]) -> str:
     """As the user would type it."""
     first = entries[0]
-    shared = os.path.commonpath([entry.identity.location for entry in entries])
+    # What the first and the last in order have in common, all have.
+    folders = [entry.identity.location + "/" for entry in entries]
+    shared = os.path.commonpath([min(folders), max(folders)])
     return os.path.normpath(os.path.join(first.status.run.path, os.path.relpath(shared, first.identity.location)))
 
 

@@ -1,5 +1,6 @@
 """The list of commands, and the group that finds the one asked for."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,8 @@ COMMANDS = {
 """Each is a module in `commands/`. The summaries are kept here so that listing them imports none."""
 _OWN_FLAGS = ("-h", "--help", "--version")
 _BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""Tuned: we make many objects and few cycles. At Python's 700, collecting takes a twelfth of a large report."""
 
 
 @contextmanager
@@ -49,8 +52,11 @@ def _one_blas_thread() -> Iterator[None]:
 
 
 def _load(name: str) -> click.Command:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with _one_blas_thread():
         command: click.Command = import_module(f"aitkenwatch.cli.commands.{name}").command
+    # What has been imported lives for good, so no collection need look at it again, not even the one at exit.
+    gc.freeze()
     return command
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from statistics import median_high
 
 import numpy as np
 
@@ -151,7 +150,7 @@ def _common_horizon(trials: Sequence[Trial]) -> tuple[float, bool]:
     furthest = max((trial.step for trial in trials if not trial.total_steps), default=0.0)
     plans = [trial.total_steps for trial in trials if trial.total_steps]
     lengths = (trial.step for trial in trials if trial.progress is Progress.FINISHED)
-    known = median_high(plans) if plans else max(lengths, default=0.0)
+    known = sorted(plans)[len(plans) // 2] if plans else max(lengths, default=0.0)
     if known > 0 and known >= furthest:
         return known, False
     if furthest <= 0:

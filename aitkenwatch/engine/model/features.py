@@ -134,11 +134,14 @@ def _scale(outline: Floats, noise: float, reach: float) -> float:
 def _yardstick(smoothed: Smoothed, direction: Direction, scale: float) -> Yardstick:
     # A share that has never been negative will not become so.
     is_a_share = direction.ceiling > 0 and smoothed.curve.loss.max() <= direction.ceiling
+    above_floor = math.exp(min(max(smoothed.level, -_LARGEST_LOG), _LARGEST_LOG))
     return Yardstick(
         signed=smoothed.signed,
         floor=smoothed.floor,
         height=smoothed.level,
-        above_floor=math.exp(min(max(smoothed.level, -_LARGEST_LOG), _LARGEST_LOG)),
+        above_floor=above_floor,
+        largest_gap=LARGEST_FACTOR * above_floor,
+        largest_factor=LARGEST_LOSS / above_floor,
         highest=direction.ceiling if is_a_share else math.inf,
         scale=scale,
     )

@@ -27,6 +27,9 @@ class Yardstick(NamedTuple):
     """The logarithm of the next."""
     above_floor: Figure
     """The present level, less the floor."""
+    largest_gap: Figure
+    largest_factor: Figure
+    """How far a loss may lie from the floor: as it is, and in multiples of the present level's distance."""
     highest: Figure
     """The loss that it cannot pass."""
     scale: Figure
@@ -39,14 +42,14 @@ class Yardstick(NamedTuple):
         return Yardstick(yardsticks[0].signed, *figures.T[:, :, None])
 
     def change_to(self, loss: Figure) -> Floats:
-        most = LARGEST_FACTOR * self.above_floor
+        most = self.largest_gap
         factor = np.minimum(np.maximum(loss - self.floor, -most), most) / self.above_floor
         change: Floats = factor - 1 if self.signed else np.log(np.maximum(factor, 1 / LARGEST_FACTOR))
         return change
 
     def loss_after(self, change: Floats) -> Floats:
         if self.signed:
-            most = LARGEST_LOSS / self.above_floor
+            most = self.largest_factor
             return self.floor + self.above_floor * np.minimum(np.maximum(1 + change, -most), most)
         losses = np.exp(np.minimum(self.height + change, LARGEST_HEIGHT)) + self.floor
         return np.minimum(np.maximum(losses, 0.0), self.highest)

@@ -20,7 +20,8 @@ def test_a_mixture_agrees_with_scipy_and_its_quantiles_with_its_chances(seed):
     assert mixture.chance_under(values) == pytest.approx(parts.cdf(values[:, None]) @ mixture.weights)
     assert mixture.density(values) == pytest.approx(parts.pdf(values[:, None]) @ mixture.weights)
     chances = np.array([0.03, 0.3, 0.5, 0.97])
-    assert mixture.chance_under(mixture.quantiles(chances)) == pytest.approx(chances, abs=0.003)
+    [quantiles] = Mixture(*(field[None] for field in mixture)).quantiles(chances[None])
+    assert mixture.chance_under(quantiles) == pytest.approx(chances, abs=0.003)
 
 
 def test_the_network_gives_the_same_on_numpy_and_jax_and_in_a_batch():

@@ -9,6 +9,7 @@ import numpy as np
 
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine import Curve
+from aitkenwatch.engine.curves.smoothing import median
 from aitkenwatch.sweep.params import rate_among
 from aitkenwatch.sweep.trial import WORST, Progress, Trial
 
@@ -124,7 +125,7 @@ class Layout:
     def of(trials: Sequence[Trial]) -> "Layout":
         horizon, guessed = _common_horizon(trials)
         points = [(trial.total_steps or horizon) / trial.interval for trial in trials if trial.interval]
-        columns = round(min(median_high(points), MOST_COLUMNS)) if points else MOST_COLUMNS
+        columns = round(min(median(np.array(points)), MOST_COLUMNS)) if points else MOST_COLUMNS
         return Layout(common_horizon=horizon, horizon_is_guessed=guessed, columns=max(columns, 1))
 
     def horizon(self, trial: Trial) -> float:
@@ -150,7 +151,7 @@ def _common_horizon(trials: Sequence[Trial]) -> tuple[float, bool]:
     furthest = max((trial.step for trial in trials if not trial.total_steps), default=0.0)
     plans = [trial.total_steps for trial in trials if trial.total_steps]
     lengths = (trial.step for trial in trials if trial.progress is Progress.FINISHED)
-    known = sorted(plans)[len(plans) // 2] if plans else max(lengths, default=0.0)
+    known = median(np.array(plans)) if plans else max(lengths, default=0.0)
     if known > 0 and known >= furthest:
         return known, False
     if furthest <= 0:

@@ -27,7 +27,7 @@ PARTS = {
     "loss-stops-1%-no-plan": ("curves", partial(score.score_stops, planned=False, tolerance="1%")),
 }
 """Each with the corpus that it is measured on."""
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def held_out(folds: Path):
@@ -38,8 +38,8 @@ def held_out(folds: Path):
 
 
 @click.command(help=__doc__)
-@click.argument("corpora", type=_FOLDER)
-@click.argument("folds", type=_FOLDER)
+@click.argument("corpora", type=FOLDER)
+@click.argument("folds", type=FOLDER)
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 def main(corpora: Path, folds: Path, parts: tuple[str, ...]) -> None:
     # The peers' fits overflow and fail to converge, and some parts of short curves are empty.

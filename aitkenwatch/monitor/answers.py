@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from aitkenwatch.logs import Problem, ProblemKind
+from aitkenwatch.logs.params.secrets import masked
 from aitkenwatch.monitor.baseline import Baseline, NoBaseline, baseline_among, is_a_watched_path, on_disk
 from aitkenwatch.monitor.deadline import at_deadline
 from aitkenwatch.monitor.forecasts import Forecasts
@@ -57,7 +59,7 @@ class Answers:
     def _baseline_from(self, asked: str) -> Baseline:
         watched = self._forecasts.sweeps.statuses
         outside = self._outside.snapshot.runs if self._outside else {}
-        status = baseline_among(asked, watched.values(), outside.values())
+        status = baseline_among(asked, watched.values(), list(outside.values()))
         if self._baseline is not None and self._baseline.status is status:
             return self._baseline
         is_outside = watched.get(status.key) is not status
@@ -75,7 +77,7 @@ class Answers:
         try:
             self._baseline, self._problem = self._baseline_from(asked), None
         except NoBaseline as error:
-            self._baseline, self._problem = None, str(error)
+            self._baseline, self._problem = None, masked(str(error))
         if self._baseline is not before[0]:
             self._answered = {}
         return (self._baseline, self._problem) != before
@@ -85,7 +87,9 @@ class Answers:
         if self._baseline is not None:
             status = self._baseline.beside(status)
         if settings.deadline is not None:
-            status = replace(status, deadline=at_deadline(status, settings.deadline, time.time()))
+            deadline = at_deadline(status, settings.deadline, time.time())
+            warnings = [Problem(ProblemKind.PLAN_WILL_NOT_FIT)] if deadline and deadline.fits is False else []
+            status = replace(status, deadline=deadline, problems=(*status.problems, *warnings))
         if settings.total_steps is not None:
             status = replace(status, plan_change=plan_change_of(status))
         return status
@@ -97,9 +101,10 @@ class Answers:
         for key, status in snapshot.runs.items():
             is_unchanged = key in before and before[key][0] is status
             self._answered[key] = before[key] if is_unchanged else (status, self.answered(status, self.settings))
+        problems = [Problem.of(ProblemKind.NO_BASELINE, reason=self._problem)] if self._problem else []
         return replace(
             snapshot,
+            problems=(*problems, *snapshot.problems),
             runs={key: answered for key, (_, answered) in self._answered.items()},
             baseline_key=self._baseline.status.key if self._baseline else None,
-            baseline_problem=self._problem and f"No baseline: {self._problem}.",
         )

@@ -31,7 +31,7 @@ def _at_path(asked: str, statuses: Collection[RunStatus]) -> RunStatus | None:
     return next((it for it in statuses if location in (it.key, it.run.location)), None)
 
 
-def among_watched(asked: str, statuses: Collection[RunStatus]) -> RunStatus | None:
+def _among_watched(asked: str, statuses: Collection[RunStatus]) -> RunStatus | None:
     """By its path, its name or the end of its name. None leaves it to be looked for on the disk."""
     at_path = _at_path(asked, statuses)
     if at_path is not None and (os.path.isabs(asked) or asked.startswith(os.curdir)):
@@ -51,14 +51,25 @@ def _as_a_path(path: str) -> str:
     return path if os.path.isabs(path) or path.startswith(os.curdir) else os.path.join(os.curdir, path)
 
 
-def baseline_among(asked: str, watched: Collection[RunStatus], outside: Collection[RunStatus]) -> RunStatus:
+def _as_watched(status: RunStatus, watched: Collection[RunStatus]) -> RunStatus:
+    """A log file, a link or a folder around a single run may be another way to name one that is watched already."""
+    real = os.path.realpath(status.run.location)
+    # A log that has its folder to itself is known by that folder.
+    for location in (real, os.path.dirname(real)) if os.path.isfile(real) else (real,):
+        for other in watched:
+            is_a_namesake = os.path.basename(other.run.location) == os.path.basename(location)
+            may_hold_it = location == real or not other.run.shares_folder
+            if is_a_namesake and may_hold_it and os.path.realpath(other.run.location) == location:
+                return other
+    return status
+
+
+def baseline_among(asked: str, watched: Collection[RunStatus], outside: list[RunStatus]) -> RunStatus:
     """`outside` are the runs that were read from `asked` as a path, if it is one."""
     if on_disk(asked) != asked or (len(outside) > 1 and _at_path(asked, outside)):
         outside = [it for it in outside if it is _at_path(asked, outside)]
-    # A log file, or a folder around a single run, is another way to name a run that may be watched already.
-    by_location = {os.path.realpath(it.run.location): it for it in watched} if outside else {}
-    meant = {by_location.get(os.path.realpath(it.run.location), it) for it in outside}
-    if (named := among_watched(asked, watched)) is not None:
+    meant = {_as_watched(outside[0], watched)} if len(outside) == 1 else set(outside)
+    if (named := _among_watched(asked, watched)) is not None:
         meant.add(named)
     if len(meant) > 1:
         raise _ambiguous(asked, [_as_a_path(it.run.path) for it in meant])

@@ -8,20 +8,35 @@ import numpy as np
 
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine import Curve, Forecast, Metric, Verdict
-from aitkenwatch.engine.model.chances import chance_from, log_odds_under, outcomes_at, tempered
-from aitkenwatch.engine.model.mixture import sigmoid
+from aitkenwatch.engine.model.chances import log_odds_under, outcomes_at, tempered
+from aitkenwatch.engine.model.mixture import Array, sigmoid
 from aitkenwatch.engine.model.network import HIGH, LOW
 
 _SAME_LENGTH = 0.1
 """Chosen: runs whose ends lie within this share of each other are at the same stage when they are at the same step."""
+_RECENT_SHARE, _FEWEST_POINTS = 0.1, 3
+"""Chosen: the difference is a median over this share of the steps, and over enough points to outvote a lucky one."""
 _LEAST_CHANCE = 1e-6
-TAIL = 2.0
-LEAD_TAIL = 0.3
-FORECAST_WEIGHT, LEAD_WEIGHT = 1.0, 1.0
-FORECAST_WEIGHT_ALONE = 1.0
-"""Tuned, by `benchmarks.chances --fit`. Similar runs surprise their forecasts in the same way, as when both gain from
-a cut in the rate, so the present lead says more than the two forecasts do. It is no guide between runs of different
-lengths, where the forecasts stand alone."""
+
+
+class Weights(NamedTuple):
+    """Similar runs surprise their forecasts in the same way, as when both gain from a cut in the rate.
+
+    So between runs of one length the present lead counts beside the forecasts. Otherwise, being the longer does.
+    """
+
+    forecast_beside_lead: float
+    forecast_beside_length: float
+    forecast_tail: float
+    lead: float
+    lead_tail: float
+    length: float
+
+
+WEIGHTS = Weights(
+    forecast_beside_lead=0.58, forecast_beside_length=1.03, forecast_tail=3.06, lead=3.96, lead_tail=0.115, length=0.6
+)
+"""Tuned, by `benchmarks.chances --fit`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +46,7 @@ class Comparison:
     step: float | None = None
     """The last step that both have reached."""
     difference: float | None = None
-    """Our smoothed level there, less theirs."""
+    """Ours less theirs there, smoothed."""
     lead: float | None = None
     """The same, turned so that above zero is ahead."""
     chance: float | None = None
@@ -67,26 +82,37 @@ class Side(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """That our run will end better. Zero is even."""
+    """That our run will end better. Zero is even. Fitting gives each field as an array."""
 
-    forecast: float
+    forecast: Array
     """Log odds, if the two forecasts erred independently."""
-    lead: float | None
-    """The lead, as a share of how far the endings are in doubt. None between runs of different lengths."""
+    lead: Array
+    """As a share of how far the endings are in doubt."""
+    length: Array
+    """1 if our run is the longer, -1 if theirs is, and 0 if they are about the same."""
+    trust: Array
+    """The weight of the paper's estimator in the forecasts."""
+
+    def chance(self, weights: Weights = WEIGHTS) -> Array:
+        forecast = tempered(self.forecast, weights.forecast_tail)
+        with_lead = weights.forecast_beside_lead * forecast + weights.lead * tempered(self.lead, weights.lead_tail)
+        with_length = weights.forecast_beside_length * forecast + weights.length * self.length
+        learned = np.where(self.length == 0, with_lead, with_length)
+        # A clean log's forecast needs no correction, and may well foresee that a lead will be lost.
+        return sigmoid(np.asarray(self.trust * self.forecast + (1 - self.trust) * learned))
 
 
-def _level(metric: Metric) -> float:
-    if not metric.has_enough or metric.is_exact:
-        return float(metric.measured.loss[-1])
-    return metric.direction.turn(float(metric.smoothed.loss(metric.smoothed.level)))
-
-
-def level_at(metric: Metric, step: float) -> float:
-    """The smoothed level as it stood at a step inside the log, so that neither run is smoothed with hindsight."""
-    steps = metric.measured.step
-    around = np.unique(steps[[steps.searchsorted(step, side="right") - 1, steps.searchsorted(step)]])
-    levels = [_level(metric if at == steps[-1] else metric.until(at)) for at in around]
-    return float(np.interp(step, around, levels))
+def _difference_at(step: float, first_shared: float, ours: Metric, theirs: Metric) -> float:
+    """The difference is smoothed, and not each curve: the trend that they share cancels, so a median hardly lags."""
+    curves = ours.measured, theirs.measured
+    start = step
+    seen = [metric.until(step) for metric in (ours, theirs)]
+    if all(metric.has_enough for metric in seen) and not all(metric.is_exact for metric in seen):
+        fewest_points_back = min(metric.measured.step[-_FEWEST_POINTS] for metric in seen)
+        start = max(min(step - _RECENT_SHARE * (step - first_shared), fewest_points_back), first_shared)
+    steps = np.union1d(*(curve.since(start).until(step).step for curve in curves))
+    our_values, their_values = (np.interp(steps, curve.step, curve.loss) for curve in curves)
+    return float(np.median(our_values - their_values))
 
 
 def _end_of(side: Side, other: Side) -> float:
@@ -128,24 +154,21 @@ def evidence_for(ours: Side, theirs: Side, lead: float | None) -> Evidence:
     else:
         log_odds = -_log_odds_of_beating(theirs, their_end, _endings(ours, our_end))
     doubt = max(our_doubt, their_doubt)
-    if lead is None or not doubt or not math.isclose(our_end, their_end, rel_tol=_SAME_LENGTH):
-        return Evidence(log_odds, lead=None)
-    return Evidence(log_odds, lead=lead / doubt)
+    trust = min(it.forecast.prediction.trust for it in (ours, theirs) if it.forecast.prediction and not it.is_over)
+    is_same_length = math.isclose(our_end, their_end, rel_tol=_SAME_LENGTH)
+    return Evidence(
+        forecast=log_odds,
+        lead=lead / doubt if lead and doubt else 0.0,
+        length=0.0 if is_same_length else math.copysign(1.0, our_end - their_end),
+        trust=trust,
+    )
 
 
 def _chance(ours: Side, theirs: Side, lead: float | None) -> float:
     if ours.is_over and theirs.is_over:
         better = np.sign(ours.metric.final - theirs.metric.final) * (1 if ours.metric.mode == "max" else -1)
         return float(better + 1) / 2
-    evidence = evidence_for(ours, theirs, lead)
-    by_forecasts = tempered(evidence.forecast, TAIL)
-    if evidence.lead is None:
-        learned = FORECAST_WEIGHT_ALONE * by_forecasts
-    else:
-        learned = FORECAST_WEIGHT * by_forecasts + LEAD_WEIGHT * math.asinh(evidence.lead / LEAD_TAIL)
-    # A clean log's forecast needs no correction, and may well foresee that a lead will be lost.
-    trust = min(it.forecast.prediction.trust for it in (ours, theirs) if it.forecast.prediction and not it.is_over)
-    return chance_from(trust * evidence.forecast + (1 - trust) * learned)
+    return float(evidence_for(ours, theirs, lead).chance())
 
 
 def _chance_or_why_not(ours: Side, theirs: Side, lead: float | None) -> tuple[float | None, str | None]:
@@ -166,9 +189,10 @@ def compare(name: str, ours: Side, theirs: Side) -> Comparison:
             return Comparison(name=name, problem=f"{subject} has no value of {ours.metric.name}")
     step = difference = lead = None
     last_shared = min(ours.last_step, theirs.last_step)
-    if last_shared >= max(ours.metric.measured.step[0], theirs.metric.measured.step[0]):
+    first_shared = float(max(ours.metric.measured.step[0], theirs.metric.measured.step[0]))
+    if last_shared >= first_shared:
         step = last_shared
-        difference = level_at(ours.metric, step) - level_at(theirs.metric, step)
+        difference = _difference_at(step, first_shared, ours.metric, theirs.metric)
         lead = difference if ours.metric.mode == "max" else -difference
     chance, problem = _chance_or_why_not(ours, theirs, lead)
     rests_on_a_horizon = chance is not None and ours.known_end is None and not (ours.has_failed or theirs.has_failed)

@@ -2,9 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from aitkenwatch.engine import Estimate
 
@@ -13,19 +12,19 @@ if TYPE_CHECKING:
 
 _SECONDS_IN = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 _AMOUNT = r"\d+(?:\.\d+)?"
-_LENGTH = re.compile("".join(rf"(?:(?P<{unit}>{_AMOUNT}) ?{unit} ?)?" for unit in _SECONDS_IN), re.IGNORECASE)
-_SLURM_LENGTH = re.compile(r"(?P<d>\d{1,3})-(?P<h>[01]?\d|2[0-3])(?::(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d))?)?")
-_CLOCK = re.compile(r"(?P<h>\d+):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d))?")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_UNIX_TIME = re.compile(r"\d{10}")
+_LENGTH = "(?i)" + "".join(rf"(?:(?P<{unit}>{_AMOUNT}) ?{unit} ?)?" for unit in _SECONDS_IN)
+_SLURM_LENGTH = r"(?P<d>\d{1,3})-(?P<h>[01]?\d|2[0-3])(?::(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d))?)?"
+_CLOCK = r"(?P<h>\d+):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d))?"
+_DATE = r"\d{4}-\d\d-\d\d"
+_UNIX_TIME = r"\d{10}"
+"""Left uncompiled, so that only those who give a deadline pay for them."""
 _HOURS_IN_A_DAY = 24
 FURTHEST_DAYS = 3650
 """Chosen: anything later is a slip of the keyboard."""
 _FORMS = "a length such as 24h, 1h30m or 1-12:00:00, a time such as 18:00, or a date and time such as 2030-01-31T18:00"
 
 
-@dataclass(frozen=True, kw_only=True)
-class AtDeadline:
+class AtDeadline(NamedTuple):
     time: float
     """In seconds since the epoch."""
     step: float | None = None
@@ -63,17 +62,17 @@ def _by_the_clock(found: re.Match[str], now: float) -> float:
 
 
 def _moment(text: str, now: float) -> float:
-    if text and (found := _LENGTH.fullmatch(text) or _SLURM_LENGTH.fullmatch(text)):
+    if text and (found := re.fullmatch(_LENGTH, text) or re.fullmatch(_SLURM_LENGTH, text)):
         return now + _seconds(found)
-    if found := _CLOCK.fullmatch(text):
+    if found := re.fullmatch(_CLOCK, text):
         return _by_the_clock(found, now)
-    if _UNIX_TIME.fullmatch(text):
+    if re.fullmatch(_UNIX_TIME, text):
         return float(text)
     if re.fullmatch(_AMOUNT, text):
         raise ValueError(f"{text!r} is ambiguous: give it a unit, as in {text}h or {text}m")
-    if _DATE.fullmatch(text):
+    if re.fullmatch(_DATE, text):
         raise ValueError(f"{text!r} is ambiguous: give it a time, as in {text}T18:00")
-    if not _DATE.match(text):
+    if not re.match(_DATE, text):
         raise ValueError(f"must be {_FORMS}, not {text!r}")
     try:
         return datetime.fromisoformat(text).timestamp()

@@ -1,8 +1,7 @@
 """What a forecast assumes of the learning rate, when it is made for another plan than the run's own."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from aitkenwatch.engine.model.prediction import Prediction
 from aitkenwatch.logs import Run
@@ -21,6 +20,7 @@ class Assumption(Enum):
     HELD = auto()
     HELD_THEN_DECAYED = auto()
     DECAY_GOES_ON = auto()
+    SPENT = auto()
     NAMED = auto()
     NOT_BEGUN = auto()
     UNKNOWN = auto()
@@ -30,8 +30,7 @@ class Assumption(Enum):
         return self in (Assumption.NAMED, Assumption.NOT_BEGUN, Assumption.UNKNOWN)
 
 
-@dataclass(frozen=True)
-class PlanChange:
+class PlanChange(NamedTuple):
     own_plan: float | None
     """The one that the run's logs or configs state."""
     assumption: Assumption
@@ -48,7 +47,7 @@ def _assumption(prediction: Prediction, run: Run) -> Assumption:
         return Assumption.NOT_BEGUN
     if schedule.shape in ("constant", "step"):
         return Assumption.HELD_THEN_DECAYED if features.decay_likely else Assumption.HELD
-    return Assumption.DECAY_GOES_ON
+    return Assumption.DECAY_GOES_ON if schedule.decaying else Assumption.SPENT
 
 
 def plan_change_of(status: "RunStatus") -> PlanChange | None:

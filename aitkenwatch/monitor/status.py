@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from aitkenwatch.engine import Forecast, RunCurves, StopPolicy, forecast_of
-from aitkenwatch.logs import Problem, Run, Series
+from aitkenwatch.logs import Problem, ProblemKind, Run, Series
 from aitkenwatch.monitor.comparison import Comparison
 from aitkenwatch.monitor.deadline import AtDeadline
 from aitkenwatch.monitor.place import Place, Sweep
@@ -26,8 +27,7 @@ class State(StrEnum):
         return self in (State.FINISHED, State.ENDED, State.CRASHED, State.STOPPED)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Stopped:
+class Stopped(NamedTuple):
     """A stop that was honoured, in the terms of the run's log."""
 
     time: float
@@ -90,6 +90,11 @@ class RunStatus:
     @property
     def total_steps(self) -> float | None:
         return self.curves.total_steps if self.curves else None
+
+    @property
+    def notes(self) -> list[Problem]:
+        """Its problems, for a place that shows the deadline too."""
+        return [problem for problem in self.problems if problem.kind is not ProblemKind.PLAN_WILL_NOT_FIT]
 
     @property
     def overrides_its_plan(self) -> bool:
@@ -168,8 +173,16 @@ class Snapshot:
     """By name."""
     baseline_key: str | None = None
     """It is not among the runs if the baseline lies outside the watched paths."""
-    baseline_problem: str | None = None
-    """Why the baseline that was asked for was not found, as a sentence."""
+
+    @property
+    def baseline_problem(self) -> str | None:
+        """Why the baseline that was asked for was not found, as a sentence."""
+        sentence = next((it.sentence for it in self.problems if it.kind is ProblemKind.NO_BASELINE), None)
+        return sentence and sentence[0].upper() + sentence[1:]
+
+    @property
+    def file_problems(self) -> tuple[Problem, ...]:
+        return tuple(problem for problem in self.problems if problem.kind is not ProblemKind.NO_BASELINE)
 
     def by_name(self) -> list[RunStatus]:
         return sorted(self.runs.values(), key=lambda status: status.run.name)

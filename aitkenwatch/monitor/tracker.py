@@ -80,12 +80,12 @@ class Tracker:
         if not (before.loading and self._is_forecasting):
             runs_changed |= self._answers.find_baseline(_READING_SHARE * seconds, poll=review_states)
 
-        problems = tuple(self.workspace.problems()) if reading or review_states else before.problems
+        problems = tuple(self.workspace.problems()) if reading or review_states else before.file_problems
         loading = self.workspace.file_counts if before.loading and self.busy else None
         if loading and self.settings.baseline is not None:
             # A run is announced once, and so not before it can be compared.
-            self.snapshot = before if loading == before.loading else Snapshot(loading=loading)
-        elif runs_changed or (problems, loading) != (before.problems, before.loading):
+            self.snapshot = Snapshot(problems=problems, loading=loading)
+        elif runs_changed or (problems, loading) != (before.file_problems, before.loading):
             runs, sweeps = dict(self.sweeps.statuses), self.sweeps.by_name
             self.snapshot = self._answers.added_to(
                 Snapshot(runs=runs, problems=problems, loading=loading, sweeps=sweeps)

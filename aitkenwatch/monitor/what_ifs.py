@@ -59,7 +59,7 @@ class WhatIfs:
         poll, self.poll_is_due = self.poll_is_due, False
         self._answers.find_baseline(math.inf, poll)
         sweeps = self._forecasts.sweeps
-        supposed = Snapshot(runs=dict(sweeps.statuses), problems=actual.problems, sweeps=sweeps.by_name)
+        supposed = Snapshot(runs=dict(sweeps.statuses), problems=actual.file_problems, sweeps=sweeps.by_name)
         return self._answers.added_to(supposed)
 
     def of_one(self, key: str, settings: Settings, actual_answers: Answers) -> RunStatus:

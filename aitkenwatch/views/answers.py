@@ -18,6 +18,7 @@ _ASSUMPTIONS = {
     Assumption.HELD_THEN_DECAYED: "a continuation at the present learning rate, with a decay likely before the new end",
     Assumption.DECAY_GOES_ON: "a continuation: the learning rate goes on falling from {rate:.0%} of its peak, to "
     "about {last_rate:.0%} near the new end",
+    Assumption.SPENT: "a continuation at a learning rate that has already decayed, with no restart",
     Assumption.NAMED: "a stretched schedule: the config's {schedule} decay, as if it had been set for this plan",
     Assumption.NOT_BEGUN: "a stretched schedule, since the learning rate is still warming up",
     Assumption.UNKNOWN: "a stretched schedule: no learning rate is logged, so it is taken as planned so from the start",
@@ -39,22 +40,28 @@ def _at(status: RunStatus, step: float) -> str:
     return f"{status.unit or 'step'} {whole(step)}"
 
 
-def _by(status: RunStatus, step: float) -> str:
+def by_step(status: RunStatus, step: float) -> str:
     return "in the limit" if math.isinf(step) else f"by {_at(status, step)}"
+
+
+def _series(status: RunStatus) -> str:
+    """The metric's name, where the answer might be taken to be about the score."""
+    score = status.forecast.score
+    return plain(status.forecast.name) if score is not None and score.name != status.forecast.name else ""
 
 
 def target_words(status: RunStatus) -> str:
     target, final = status.forecast.target, status.forecast.final
     if target is None:
         return ""
-    value = f"{target.value:g}"
+    value = f"{_series(status)} {target.value:g}".lstrip()
     if target.met and target.step is not None:
         return f"{value} was met at {_at(status, target.step)}"
     if target.chance is None:
         return f"{value}: no forecast"
     if final is None or (status.curves and status.curves.finished):
         return f"{value} was not met"
-    words = f"{value}: {chance_of(target.chance)} likely {_by(status, final.step)}"
+    words = f"{value}: {chance_of(target.chance)} likely {by_step(status, final.step)}"
     if is_a_coin_flip(target.chance):
         words += ", a coin flip"
     if status.state.over:
@@ -65,7 +72,7 @@ def target_words(status: RunStatus) -> str:
 def _ending(status: RunStatus, chance: float, assumed_end: float | None) -> str:
     if status.state.over and chance in (0, 1):
         return "ended better" if chance else "ended worse"
-    ending = "end better" if assumed_end is None else f"be better {_by(status, assumed_end)}"
+    ending = "end better" if assumed_end is None else f"be better {by_step(status, assumed_end)}"
     return f"{chance_of(chance)} likely to {ending}"
 
 
@@ -80,7 +87,8 @@ def baseline_words(status: RunStatus) -> str:
     if comparison.lead is not None and comparison.step is not None:
         side = "ahead" if comparison.lead > 0 else "behind"
         gap = f"{number(abs(comparison.lead), 2)} {side}" if comparison.lead else "level"
-        parts.append(f"{gap} at {_at(status, comparison.step)}")
+        series = _series(status) and f" in {_series(status)}"
+        parts.append(f"{gap}{series} at {_at(status, comparison.step)}")
     if comparison.chance is not None:
         parts.append(_ending(status, comparison.chance, comparison.assumed_end))
     return plain("; ".join(filter(None, (*parts, comparison.problem))))
@@ -98,7 +106,8 @@ def deadline_words(status: RunStatus, now: float | None = None) -> str:
     else:
         parts = [_at(status, deadline.step)]
     if deadline.value is not None:
-        parts.append(f"{'ending ' * bool(deadline.fits)}at {interval(deadline.value)}")
+        words = _series(status), "ending at" if deadline.fits else "at", interval(deadline.value)
+        parts.append(" ".join(filter(None, words)))
     target = status.forecast.target
     if deadline.target_chance is not None and target and not target.met:
         parts.append(f"target {chance_of(deadline.target_chance)} likely by then")
@@ -111,6 +120,10 @@ def deadline_warning(status: RunStatus) -> str:
         return ""
     plan = plural(status.total_steps, status.unit or "step")
     return f"the plan of {plan} will not fit: it needs {duration(deadline.seconds_over)} more"
+
+
+def deadline_in_full(status: RunStatus, now: float | None = None) -> str:
+    return "; ".join(filter(None, (deadline_words(status, now), deadline_warning(status))))
 
 
 def plan_assumption(status: RunStatus) -> str:
@@ -174,10 +187,8 @@ def answer_sentences(status: RunStatus) -> list[Answer]:
     answers = []
     if status.baseline is not None:
         answers.append(Answer(f"Against {plain(status.baseline.name)}: {baseline_words(status)}."))
-    if words := deadline_words(status):
-        answers.append(Answer(f"Deadline {words}."))
-    if words := deadline_warning(status):
-        answers.append(Answer(f"At this pace {words}.", is_warning=True))
+    if status.deadline is not None:
+        answers.append(Answer(f"Deadline {deadline_in_full(status)}.", is_warning=status.deadline.fits is False))
     if status.overrides_its_plan and (words := plan_assumption(status)):
         answers.append(Answer(f"A plan of {words}."))
     if words := stopped_words(status):

@@ -123,7 +123,7 @@ def _stopped_document(status: RunStatus) -> dict[str, Any] | None:
         "step": counted(stopped.step),
         "verdict": stopped.verdict,
         "reason": masked(stopped.reason),
-        "checkpoint": stopped.checkpoint and masked(stopped.checkpoint),
+        "checkpoint": stopped.checkpoint,
         "steps_saved": counted(stopped.steps_saved),
         "seconds_saved": _seconds(stopped.seconds_saved),
     }

@@ -88,7 +88,7 @@ def _print_sentences(printer: Printer, status: RunStatus, in_full: bool) -> None
         printer.print(Text.assemble(prefix, (name, "bold"), sentence))
     for answer in answer_sentences(status) if in_full else ():
         printer.print(f"{name}: {answer.text}", "yellow" if answer.is_warning else "")
-    for problem in status.problems:
+    for problem in status.notes:
         printer.print(f"{name}: {plain(str(problem))}", "yellow")
 
 

@@ -96,7 +96,8 @@ def _keep(status: RunStatus) -> str:
     is_held_out = status.curves is not None and status.curves.deciding_metric.role != "train"
     if not (is_time_to_choose and is_held_out):
         return ""
-    return plain(f"{status.unit} {whole(deciding.best_step)}, the best by {deciding.name}; no checkpoint was found")
+    missing = "no saved checkpoint is known to be from there" if status.run.checkpoints else "no checkpoint was found"
+    return plain(f"{status.unit} {whole(deciding.best_step)}, the best by {deciding.name}; {missing}")
 
 
 def _final(status: RunStatus) -> str:
@@ -126,7 +127,7 @@ def facts_about(status: RunStatus, now: float) -> list[tuple[str, str]]:
     facts["Target"] = answers.target_words(status)
     if status.baseline is not None:
         facts["Baseline"] = f"{plain(status.baseline.name)}: {answers.baseline_words(status)}"
-    facts["Deadline"] = "; ".join(filter(None, (answers.deadline_words(status, now), answers.deadline_warning(status))))
+    facts["Deadline"] = answers.deadline_in_full(status, now)
     facts["Plan"] = answers.plan_assumption(status) if status.overrides_its_plan else ""
     facts["Chance"] = place_fact(status.place) if status.place else ""
     facts["Limit"] = interval(forecast.limit) if forecast.limit else ""

@@ -11,7 +11,7 @@ from aitkenwatch.cli.command import Command, option
 from aitkenwatch.cli.errors import CommandError, ExitCode
 from aitkenwatch.cli.event_output import EventOutput
 from aitkenwatch.cli.headless import follow
-from aitkenwatch.cli.options import paths_argument, reading_options, sweep_options
+from aitkenwatch.cli.options import paths_argument, question_options, reading_options, sweep_options
 from aitkenwatch.cli.problems import require_paths
 from aitkenwatch.monitor import Settings
 from aitkenwatch.monitor.live import Monitor
@@ -31,6 +31,7 @@ def _address(text: str) -> tuple[str, int]:
 @paths_argument
 @option("--prometheus", type=_address, metavar="[HOST:]PORT", help="serve metrics, on loopback by default")
 @reading_options
+@question_options
 @sweep_options
 @action_options
 def command(paths: list[str], prometheus: tuple[str, int] | None, settings: Settings, actions: Actions) -> int:

@@ -1,11 +1,12 @@
 """Chances that are read from a prediction's band: of being under a level, and of meeting one on the way."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine.model.mixture import sigmoid
+from aitkenwatch.engine.model.mixture import Array, sigmoid
 from aitkenwatch.engine.model.network import BAND_QUANTILES, HIGH
 from aitkenwatch.engine.model.prediction import Prediction
 
@@ -18,18 +19,29 @@ _SAMPLED_LOG_ODDS = np.log(_SHARES / (1 - _SHARES))
 """Each stands for an equal share of the outcomes."""
 _ON_THE_WAY = np.linspace(0, 1, 17)[1:]
 """Where a level may be met: shares of the way, in the logarithm of the step."""
-MEETING_SLOPE, MEETING_SHIFT = 1.0, 0.0
-MEETING_TAIL = 6.0
-"""Tuned, by `benchmarks.chances --fit`: from the most hopeful step's log odds to those of meeting a level."""
 
 
-def tempered(log_odds: float, tail: float) -> float:
+class Correction(NamedTuple):
+    """From the log odds at the most hopeful step to those of meeting a level at any step."""
+
+    slope: float
+    tail: float
+    shift: float
+
+
+CORRECTION = Correction(slope=1.17, tail=2.62, shift=0.20)
+"""Tuned, by `benchmarks.chances --fit`."""
+
+
+def tempered(log_odds: Array, tail: float) -> Array:
     """Nearly the same up to `tail`, and ever less beyond: real curves surprise more often than a logistic does."""
-    return tail * math.asinh(log_odds / tail)
+    return tail * np.arcsinh(log_odds / tail)
 
 
-def chance_from(log_odds: float) -> float:
-    return float(sigmoid(np.asarray(log_odds)))
+def corrected_chance(log_odds: Array, trust: Array, correction: Correction = CORRECTION) -> Array:
+    """The correction is for noisy logs: a clean one meets a level only by being under it."""
+    learned = correction.slope * tempered(log_odds, correction.tail) + correction.shift
+    return sigmoid(np.asarray(trust * log_odds + (1 - trust) * learned))
 
 
 def _in_units(prediction: Prediction, losses: Floats) -> Floats:
@@ -62,7 +74,4 @@ def most_hopeful_log_odds(prediction: Prediction, loss: float, last_step: float)
 
 def chance_of_meeting(prediction: Prediction, loss: float, last_step: float) -> float:
     """That the level comes down to a loss at some time until the last step."""
-    log_odds = most_hopeful_log_odds(prediction, loss, last_step)
-    learned = MEETING_SLOPE * tempered(log_odds, MEETING_TAIL) + MEETING_SHIFT
-    # The correction is for noisy logs: a clean one meets a level only by being under it.
-    return chance_from(prediction.trust * log_odds + (1 - prediction.trust) * learned)
+    return float(corrected_chance(most_hopeful_log_odds(prediction, loss, last_step), prediction.trust))

@@ -70,6 +70,8 @@ class ProblemKind(Enum):
     GRADIENT_NAN = "{name} is not a number: the loss may be hiding NaN steps"
     METRIC_MISSING = "{name} has had no real value since {unit} {step:.10g}"
     LOSS_ZERO = "{name} is exactly 0, which some trainers log in place of NaN"
+    PLAN_WILL_NOT_FIT = "It will not reach its plan by the deadline, at its present pace"
+    NO_BASELINE = "no baseline: {reason}"
 
     # Our own faults. Only the error's type is shown, since its text may quote a secret from the file.
     READING_FAILED = "It was not read, because of an internal error ({error}); see --debug"

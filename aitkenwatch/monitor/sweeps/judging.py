@@ -24,7 +24,8 @@ _FAILURES = (Verdict.DIVERGED, Verdict.STUCK)
 def _progress_of(entries: Sequence[Entry], pruned: Container[str]) -> list[Progress]:
     """A silent run may be dead, so it must not pass for the one that is left to carry the sweep."""
     furthest = max(entry.curves.step for entry in entries)
-    rested_there = sum(it.status.state is not State.RUNNING and it.curves.step == furthest for it in entries)
+    resting = [entry for entry in entries if entry.status.state not in (State.RUNNING, State.STOPPED)]
+    rested_there = sum(entry.curves.step == furthest for entry in resting)
 
     def progress(entry: Entry) -> Progress:
         status, curves = entry.status, entry.curves
@@ -33,6 +34,8 @@ def _progress_of(entries: Sequence[Entry], pruned: Container[str]) -> list[Progr
             return Progress.CUT_SHORT
         if status.state is State.RUNNING:
             return Progress.LIVE
+        if (stopped := status.stopped) and (stopped.verdict == Verdict.OUTCLASSED or curves.share_done is None):
+            return Progress.CUT_SHORT
         if curves.share_done is not None:
             is_whole = curves.share_done >= COMPLETE
         else:

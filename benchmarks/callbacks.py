@@ -17,8 +17,8 @@ from aitkenwatch.integrations.core.judge import Judge
 from aitkenwatch.integrations.stopper import Stopper
 from tests.frameworks.jobs import OFFLINE, STEPS_PER_EPOCH, Job
 
-EPOCHS = {"loop": 6000, "lightning": 1500, "keras": 600, "huggingface": 1200}
-"""Some twenty seconds of each, on the smallest steps that the framework can take."""
+EPOCHS = {"loop": 30_000, "lightning": 5000, "keras": 6000, "huggingface": 3000}
+"""Some thirty seconds of each, on the smallest steps that the framework can take."""
 BARE_SECONDS = 20
 BARE_STEP_SECONDS = (1e-4, 1e-3, 1e-2)
 

@@ -27,7 +27,7 @@ def test_it_stops_an_overfitting_job_and_gives_a_resumed_one_time(framework, cap
     assert run["verdict"] == "overfitting"
 
     second = train(framework, resume=record.saved)
-    assert second.steps >= first.steps + 4 * STEPS_PER_EPOCH
+    assert second.steps >= first.steps + 8 * STEPS_PER_EPOCH
     # Only with its history can it name the same best.
     assert read_record("runs/a").reason.split("best of ")[1][:6] == record.reason.split("best of ")[1][:6]
     assert "Ignored an error" not in capsys.readouterr().err

@@ -40,6 +40,7 @@ RUNS = {
 def every_point(monkeypatch):
     monkeypatch.setattr(judge, "SHARE_OF_TIME", math.inf)
     monkeypatch.setattr(judge, "MOST_GROWTH", 1)
+    monkeypatch.setattr(judge, "LEAST_NEW_ROWS", 1)
 
 
 def feed(stopper, columns, first=1):
@@ -144,7 +145,14 @@ def test_a_resumed_job_keeps_its_history_and_is_given_time(every_point, name):
     stopper = Stopper(total_steps=1000)
     step = feed(stopper, {name: SETTLED})
     again = feed(resumed(stopper), {name: SETTLED[step:]}, first=step + 1)
-    assert 5 <= again - step < 8
+    assert again - step == pytest.approx(max(8, again / 10), abs=2)
+
+
+def test_a_job_that_is_merely_requeued_is_judged_as_before(every_point):
+    step = feed(Stopper(total_steps=1000), RUNS["converged"])
+    stopper = Stopper(total_steps=1000)
+    assert feed(stopper, {"loss": SETTLED[: step - 6]}) is None
+    assert feed(resumed(stopper), {"loss": SETTLED[step - 6 :]}, first=step - 5) == step
 
 
 def test_a_resumed_job_is_stopped_by_new_nan_and_not_by_the_old(every_point):

@@ -10,9 +10,8 @@ from typing import Any
 
 from aitkenwatch.integrations.core.guard import guarded
 from aitkenwatch.integrations.core.options import Folder
+from aitkenwatch.logs.runs.job_folders import STATED_KEY
 
-FOLDER_PARAM = "aitkenwatch_folder"
-"""The param by which a run in a tracker's database tells the daemon where its job looks."""
 SPARE_ROOT = "aitkenwatch-runs"
 """Holds a folder for each job that needs one and has none."""
 
@@ -63,7 +62,7 @@ def folder_told_to_mlflow(own_folder: str | None) -> str | None:
 
 def tell_mlflow(client: Any, run_id: str, folder: str) -> str:
     """Returns the folder to look in. A param cannot be changed, so a resumed run keeps the one that it has."""
-    told: str = client.get_run(run_id).data.params.get(FOLDER_PARAM, folder)
+    told: str = client.get_run(run_id).data.params.get(STATED_KEY, folder)
     os.makedirs(told, exist_ok=True)
-    client.log_param(run_id, FOLDER_PARAM, told)
+    client.log_param(run_id, STATED_KEY, told)
     return told

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from aitkenwatch.engine import StopPolicy, forecast_of
 from aitkenwatch.engine.stopping.decision import Decision
+from aitkenwatch.engine.stopping.probation import has_too_little_new
 from aitkenwatch.integrations.core.guard import say
 from aitkenwatch.integrations.core.history import History
 from aitkenwatch.logs import Run
@@ -17,8 +18,11 @@ from aitkenwatch.stop_files import Request
 
 SHARE_OF_TIME = 0.003
 """Chosen: what judging may take of the training's time. It leaves room under 1% for recording and looking."""
-MOST_GROWTH = 1.25
-"""Chosen: a job too brief to afford any judging is judged each time that its history has grown by this factor."""
+MOST_WAITING = 10
+"""Chosen: on a busy machine judging is charged for waiting too, but not for the hours of a suspended job."""
+MOST_GROWTH = 4 / 3
+LEAST_NEW_ROWS = 8
+"""Chosen: a job too brief to afford any judging is judged each time that its history has grown by both of these."""
 
 
 class Judge:
@@ -30,7 +34,13 @@ class Judge:
         self._rows_judged = 0
         self._affordable_at = time.monotonic()
         self._has_complained = False
+        self._was_overruled = False
         self.overdue_at_row = 0.0
+
+    def note_resume(self, history: History) -> None:
+        """Before any new point. A resume from where a stop was due overrules it, in whichever folder it now runs."""
+        decision = self.decide(history) if history else None
+        self._was_overruled = decision is not None and decision.verdict.stop
 
     def is_due(self, history: History) -> bool:
         if history.rows == self._rows_judged:
@@ -50,18 +60,21 @@ class Judge:
 
     def skip(self, history: History) -> None:
         """It is overdue again only once the history has grown."""
-        self.overdue_at_row = MOST_GROWTH * history.rows
+        self.overdue_at_row = max(MOST_GROWTH * history.rows, history.rows + LEAST_NEW_ROWS - 1)
 
     def request(self, history: History) -> Request | None:
         """The stop that a daemon would ask for now."""
         self._rows_judged = history.rows
         self.skip(history)
-        began = time.thread_time()
+        began, began_working = time.monotonic(), time.thread_time()
         try:
             decision = self.decide(history)
         finally:
-            self._affordable_at += (time.thread_time() - began) / SHARE_OF_TIME
+            cost = min(time.monotonic() - began, MOST_WAITING * (time.thread_time() - began_working))
+            self._affordable_at += cost / SHARE_OF_TIME
         if decision is None or decision.run.finished or not (decision.verdict.stop and decision.worth_acting_on):
+            return None
+        if self._was_overruled and has_too_little_new(decision.run, decision.verdict):
             return None
         return Request(step=decision.run.step, verdict=decision.verdict.value, reason=forecast_of(decision).reason)
 

@@ -92,6 +92,8 @@ class Supervisor:
             self._mailbox = self._open_mailbox(folders)
             self.unit, self.facts = unit, guarded(facts)() or NO_FACTS
             self._judge = guarded(Judge)(self.options.settings(), unit, self.facts) if self.options.judge else None
+        if self._judge and is_resumed:
+            guarded(self._judge.note_resume)(self.history)
 
     @guarded
     def _open_mailbox(self, trainer_folders: Callable[[], Iterable[Folder | None]]) -> Mailbox:
@@ -121,6 +123,8 @@ class Supervisor:
     def load_state(self, state: Mapping[str, Any]) -> None:
         self.history = History.of_state(state)
         self.history.resume()
+        if self._judge:
+            self._judge.note_resume(self.history)
 
     def is_due(self, place: Place) -> bool:
         if self.ranks.broadcast is not None:

@@ -10,9 +10,10 @@ from typing import Any, Unpack
 
 import keras
 
-from aitkenwatch.integrations.core.folders import unused_path
+from aitkenwatch.integrations.core.folders import own_among, unused_path
 from aitkenwatch.integrations.core.guard import guarded
 from aitkenwatch.integrations.core.options import Folder, Keywords, Options
+from aitkenwatch.integrations.core.plan_file import write_plan_file
 from aitkenwatch.integrations.core.ranks import ALONE, running_ranks
 from aitkenwatch.integrations.core.supervisor import Order, Place, Supervisor
 from aitkenwatch.logs.model.facts import Facts
@@ -36,11 +37,15 @@ def _callbacks_of_the_fit() -> list[Any]:
     return []
 
 
+def _tables(others: list[Any]) -> list[Path]:
+    names = [os.fspath(it.filename) for it in others if isinstance(it, keras.callbacks.CSVLogger)]
+    return [Path(name) for name in names if "://" not in name]
+
+
 def _folders(others: list[Any]) -> list[Folder | None]:
     """A file that is named for its run, like `logs/wide.csv`, lies beside those of other runs."""
-    tables = [Path(it.filename) for it in others if isinstance(it, keras.callbacks.CSVLogger)]
     events = [it.log_dir for it in others if isinstance(it, keras.callbacks.TensorBoard)]
-    return [*(table.parent for table in tables if is_generic(table.stem)), *events]
+    return [*(table.parent for table in _tables(others) if is_generic(table.stem)), *events]
 
 
 def _facts(epochs: int | None, others: list[Any]) -> Facts:
@@ -113,6 +118,9 @@ class ForecastStopping(keras.callbacks.Callback):  # type: ignore[misc]
             facts=lambda: _facts(self.params.get("epochs"), others),
             folders=lambda: _folders(others),
         )
+        for table in _tables(others) if self._supervisor.ranks.is_first else ():
+            if own_among([table.parent]):
+                write_plan_file(table, self._supervisor.facts)
         path = self._history_path()
         if epoch > 0 and not self._supervisor.history and path and path.exists():
             self._supervisor.load_state(json.loads(path.read_text()))

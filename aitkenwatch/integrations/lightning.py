@@ -4,12 +4,14 @@ import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Unpack
 
 from aitkenwatch.integrations.core.folders import own_among, tell_mlflow, unused_path
 from aitkenwatch.integrations.core.guard import guarded
 from aitkenwatch.integrations.core.history import EPOCH
 from aitkenwatch.integrations.core.options import Folder, Keywords, Options
+from aitkenwatch.integrations.core.plan_file import EVENTS, write_plan_file
 from aitkenwatch.integrations.core.ranks import Ranks
 from aitkenwatch.integrations.core.supervisor import Order, Place, Supervisor
 from aitkenwatch.logs import frameworks
@@ -73,18 +75,28 @@ def _facts(trainer: Any) -> Facts:
 
 
 @guarded
-def _mlflow_folder(trainer: Any, logger: Any, own_folder: str | None) -> str:
-    """Failing any other, the run's folder is the one in which Lightning puts its checkpoints by default."""
-    usual = os.path.join(logger.save_dir or trainer.default_root_dir, logger.experiment_id, logger.run_id)
-    return tell_mlflow(logger.experiment, logger.run_id, os.path.abspath(own_folder or usual))
+def _mlflow_folder(logger: Any, own_folder: str | None) -> str:
+    """Only MLflow's file store has a `save_dir`, in which each run has a folder."""
+    in_the_store = logger.save_dir and os.path.join(logger.save_dir, logger.experiment_id, logger.run_id)
+    return tell_mlflow(logger.experiment, logger.run_id, own_folder or in_the_store)
+
+
+def _own_logs(trainer: Any) -> list[Path]:
+    names = {loggers.CSVLogger: "metrics.csv", loggers.TensorBoardLogger: EVENTS}
+    return [
+        Path(folder, name)
+        for logger in trainer.loggers
+        for sort, name in names.items()
+        if isinstance(logger, sort)
+        for folder in own_among([logger.log_dir])
+    ]
 
 
 def _folders(trainer: Any, named: Folder | None) -> list[str | None]:
     """Never `trainer.log_dir`: with most loggers that is a root which all jobs share."""
-    with_folders = (loggers.CSVLogger, loggers.TensorBoardLogger)
-    own = own_among(logger.log_dir for logger in trainer.loggers if isinstance(logger, with_folders))
+    own = [str(log.parent) for log in _own_logs(trainer)]
     foremost = os.fspath(named) if named else next(iter(own), None)
-    told = [_mlflow_folder(trainer, it, foremost) for it in trainer.loggers if isinstance(it, loggers.MLFlowLogger)]
+    told = [_mlflow_folder(it, foremost) for it in trainer.loggers if isinstance(it, loggers.MLFlowLogger)]
     return [*own, *told]
 
 
@@ -148,6 +160,8 @@ class ForecastStopping(callbacks.EarlyStopping):  # type: ignore[misc,name-defin
             facts=lambda: _facts(trainer),
             folders=lambda: _folders(trainer, self._supervisor.options.folder),
         )
+        for log in _own_logs(trainer) if trainer.is_global_zero else ():
+            write_plan_file(log, self._supervisor.facts)
 
     @guarded
     def on_train_batch_end(self, trainer: Any, pl_module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:

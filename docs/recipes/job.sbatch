@@ -3,7 +3,7 @@
 #SBATCH --signal=B:USR1@300
 #
 #   sbatch job.sbatch runs/a python train.py
-#   sbatch --ntasks=2 job.sbatch runs/a srun python train.py
+#   sbatch --ntasks-per-node=2 job.sbatch runs/a srun python train.py
 #
 # The first argument is a folder of this job's own. The job must use one of aitkenwatch's callbacks, or look for STOP
 # in that folder itself. Nothing here kills it, so it has five minutes in which to save.

@@ -23,8 +23,9 @@ def test_it_stops_an_overfitting_job_and_gives_a_resumed_one_time(framework, cap
     record = read_record("runs/a")
     assert (record.verdict, record.step) == ("overfitting", first.steps)
     assert os.path.exists(record.saved)
-    (run,) = report("runs", "--total-steps", 1000 if framework == "keras" else 4000).values()
-    assert run["verdict"] == "overfitting"
+    (run,) = report("runs", *(["--total-steps", 4000] if framework == "loop" else [])).values()
+    assert (run["verdict"], run["state"]) == ("overfitting", "stopped")
+    assert run["total_steps"] == {"lightning": 3999, "keras": 999}.get(framework, 4000)
 
     second = train(framework, resume=record.saved)
     assert second.steps >= first.steps + 8 * STEPS_PER_EPOCH

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from aitkenwatch import load
 from aitkenwatch.stop_files import RECORD_NAME, read_record
 from tests.frameworks.jobs import STEPS_PER_EPOCH, Job, data
 from tests.frameworks.running import NO_VERDICTS, job_environment, module_of, needs_frameworks, train
@@ -20,8 +21,6 @@ def series_of(done):
 
 @pytest.mark.parametrize("trainer", [{}, {"accumulate_grad_batches": 3}, {"val_check_interval": 2}])
 def test_lightning_gives_the_points_that_its_logger_gets(trainer):
-    from aitkenwatch import load
-
     ours = series_of(train("lightning", epochs=6, trainer=trainer))
     (run,) = load("runs/a")
     assert ours.keys() == {"train_loss_step", "train_loss_epoch", "val_loss", "epoch", "lr"}
@@ -47,6 +46,8 @@ def test_lightning_gives_the_score_the_schedule_and_a_loss_that_is_not_logged():
     done = module_of("lightning").train(Job(epochs=5), Quiet, [ModelCheckpoint(monitor="fitness", mode="max")])
     facts, series = done.callback._supervisor.facts, series_of(done)
     assert (facts.selected_by, facts.selected_mode, facts.schedule) == ("fitness", "max", "cosine")
+    (run,) = load("runs/a")
+    assert (run.facts.selected_by, run.facts.selected_mode, run.facts.schedule) == ("fitness", "max", "cosine")
     assert series["fitness"][1] == [0, 1, 2, 3, 4]
     assert len(series["training loss"][1]) == 10
 
@@ -68,6 +69,12 @@ def test_lightning_leaves_a_shared_root_alone(request_at):
     assert done.steps == 10 * STEPS_PER_EPOCH
     assert os.path.exists(request_at)
     assert not list(Path().rglob(RECORD_NAME))
+
+
+def test_lightning_tells_watchers_its_plan_beside_event_files():
+    train("lightning", tracker="tensorboard", epochs=300, ask_at=9, request="runs/a/tb/STOP", step_seconds=0.02)
+    (run,) = load("runs")
+    assert run.total_steps == 300 * STEPS_PER_EPOCH - 1
 
 
 def test_lightning_can_spawn_its_ranks():

@@ -14,6 +14,7 @@ from aitkenwatch.logs.runs.job_folders import STATED_KEY
 
 SPARE_ROOT = "aitkenwatch-runs"
 """Holds a folder for each job that needs one and has none."""
+_SQLITE = "sqlite:///"
 
 
 def _may_be_own(folder: Folder) -> bool:
@@ -29,8 +30,8 @@ def own_among(folders: Iterable[Folder | None]) -> list[str]:
     return [os.path.abspath(folder) for folder in folders if folder and _may_be_own(folder)]
 
 
-def spare_folder(name: str | None = None) -> str:
-    return os.path.abspath(os.path.join(SPARE_ROOT, name or f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"))
+def spare_folder() -> str:
+    return os.path.abspath(os.path.join(SPARE_ROOT, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"))
 
 
 def unused_path(folder: str, stem: str, suffix: str) -> str:
@@ -56,12 +57,19 @@ def folder_told_to_mlflow(own_folder: str | None) -> str | None:
     active = mlflow and mlflow.active_run()
     if not mlflow or not active:
         return None
-    run_id = active.info.run_id
-    return tell_mlflow(mlflow.MlflowClient(), run_id, own_folder or spare_folder(run_id))
+    return tell_mlflow(mlflow.MlflowClient(), active.info.run_id, own_folder)
 
 
-def tell_mlflow(client: Any, run_id: str, folder: str) -> str:
+def _beside_the_store(uri: str, run_id: str) -> str:
+    """The daemon writes only under the paths that it watches, and the database is surely among those."""
+    is_a_file = uri.startswith(_SQLITE)
+    root = os.path.dirname(uri.removeprefix(_SQLITE)) if is_a_file else os.curdir
+    return os.path.join(root, SPARE_ROOT, run_id)
+
+
+def tell_mlflow(client: Any, run_id: str, own_folder: str | None) -> str:
     """Returns the folder to look in. A param cannot be changed, so a resumed run keeps the one that it has."""
+    folder = os.path.abspath(own_folder or _beside_the_store(client.tracking_uri, run_id))
     told: str = client.get_run(run_id).data.params.get(STATED_KEY, folder)
     os.makedirs(told, exist_ok=True)
     client.log_param(run_id, STATED_KEY, told)

@@ -8,7 +8,6 @@ from accelerate.utils import broadcast_object_list
 from transformers import TrainerCallback
 
 from aitkenwatch.integrations.core.guard import guarded
-from aitkenwatch.integrations.core.history import History
 from aitkenwatch.integrations.core.options import Folder, Keywords, Options
 from aitkenwatch.integrations.core.ranks import Ranks, by_object_list
 from aitkenwatch.integrations.core.supervisor import Order, Place, Supervisor
@@ -21,6 +20,14 @@ _CLOSING = "train_runtime"
 
 def _facts(args: Any, state: Any) -> Facts:
     return replace(frameworks.facts_of(args.to_dict()).without_plan(), last_step=state.max_steps)
+
+
+def _as_logged(monitor: str | None, args: Any) -> str | None:
+    if monitor is None or monitor.startswith("eval_"):
+        return monitor
+    if monitor.startswith("train_") or args.eval_strategy == "no":
+        return monitor.removeprefix("train_")
+    return f"eval_{monitor}"
 
 
 def _folders(args: Any) -> list[str | None]:
@@ -36,7 +43,8 @@ class ForecastStopping(TrainerCallback):  # type: ignore[misc]
     It keeps nothing in a checkpoint, since the Trainer's own `log_history` is there.
 
     Args:
-        monitor: The series to judge the run by, alone. As in `metric_for_best_model`, `eval_` may be left out.
+        monitor: The series to judge the run by, alone. If the Trainer evaluates, a plain name means `eval_NAME`, as in
+            `metric_for_best_model`, and `train_NAME` means what it logs in training.
         folder: One more folder to look in for a request, beside `output_dir`.
         save: False stops without a checkpoint of its own.
         options: Those of `core.options.Options`.
@@ -50,12 +58,8 @@ class ForecastStopping(TrainerCallback):  # type: ignore[misc]
         save: bool = True,
         **options: Unpack[Keywords],
     ) -> None:
-        given = Options(monitor=monitor, folder=folder, **options)
-        if monitor == "train_loss":
-            given = replace(given, monitor="loss")
-        elif monitor:
-            given = replace(given, monitor="eval_" + monitor.removeprefix("eval_"))
-        self._supervisor = Supervisor(given)
+        self._options = Options(monitor=monitor, folder=folder, **options)
+        self._supervisor = Supervisor(self._options)
         self._saves = save
         self._is_training = False
         self._order = Order.GO_ON
@@ -67,7 +71,7 @@ class ForecastStopping(TrainerCallback):  # type: ignore[misc]
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self._is_training = True
         self._order, self.saved = Order.GO_ON, None
-        self._supervisor.history = History()
+        self._supervisor = Supervisor(replace(self._options, monitor=_as_logged(self._options.monitor, args)))
         for row in state.log_history:
             self._record(row.get("step"), row)
         self._supervisor.begin(

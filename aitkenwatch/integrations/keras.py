@@ -37,15 +37,15 @@ def _callbacks_of_the_fit() -> list[Any]:
     return []
 
 
-def _tables(others: list[Any]) -> list[Path]:
+def _own_tables(others: list[Any]) -> list[Path]:
+    """A file that is named for its run, like `logs/wide.csv`, lies beside those of other runs."""
     names = [os.fspath(it.filename) for it in others if isinstance(it, keras.callbacks.CSVLogger)]
-    return [Path(name) for name in names if "://" not in name]
+    return [Path(name) for name in names if is_generic(Path(name).stem) and own_among([os.path.dirname(name)])]
 
 
 def _folders(others: list[Any]) -> list[Folder | None]:
-    """A file that is named for its run, like `logs/wide.csv`, lies beside those of other runs."""
     events = [it.log_dir for it in others if isinstance(it, keras.callbacks.TensorBoard)]
-    return [*(table.parent for table in _tables(others) if is_generic(table.stem)), *events]
+    return [*(table.parent for table in _own_tables(others)), *events]
 
 
 def _facts(epochs: int | None, others: list[Any]) -> Facts:
@@ -118,9 +118,8 @@ class ForecastStopping(keras.callbacks.Callback):  # type: ignore[misc]
             facts=lambda: _facts(self.params.get("epochs"), others),
             folders=lambda: _folders(others),
         )
-        for table in _tables(others) if self._supervisor.ranks.is_first else ():
-            if own_among([table.parent]):
-                write_plan_file(table, self._supervisor.facts)
+        for table in _own_tables(others) if self._supervisor.ranks.is_first else ():
+            write_plan_file(table, self._supervisor.facts)
         path = self._history_path()
         if epoch > 0 and not self._supervisor.history and path and path.exists():
             self._supervisor.load_state(json.loads(path.read_text()))
@@ -133,7 +132,8 @@ class ForecastStopping(keras.callbacks.Callback):  # type: ignore[misc]
 
     @guarded
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self._steps_done += self._batch + 1
+        whole_epoch = None if self._is_stopping else self.params.get("steps")
+        self._steps_done += whole_epoch or self._batch + 1
         self._keep_best(epoch, logs)
         # An epoch that a stop has cut short is no point of the curves.
         if not self._is_stopping:

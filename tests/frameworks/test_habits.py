@@ -107,6 +107,7 @@ def test_keras_does_not_take_the_folder_of_a_log_that_is_named_for_its_run():
     os.mkdir("logs")
     job = Job(epochs=10, ask_at=4, request="logs/STOP", step_seconds=0.01, options=NO_VERDICTS)
     done = module_of("keras").train(job, [keras.callbacks.CSVLogger("logs/wide.csv")])
+    assert sorted(os.listdir("logs")) == ["STOP", "wide.csv"]
     assert done.steps == 10 * STEPS_PER_EPOCH
 
 

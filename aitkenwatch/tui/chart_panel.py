@@ -1,6 +1,7 @@
 """The chart of the selected run: what it shows, how it is drawn, and its keys."""
 
 import asyncio
+import logging
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +20,8 @@ from aitkenwatch.views.charts.of_run import chart_of, stack_of
 from aitkenwatch.views.charts.rulers import LABEL_WIDTH
 from aitkenwatch.views.charts.terminal import draw, plot_width
 from aitkenwatch.views.figure import ChartError, figure_from, save_as_new
+
+logger = logging.getLogger(__name__)
 
 MOST_ZOOM = 14
 """Each level halves the steps shown, so this brings a million of them down to about one a column."""
@@ -60,9 +63,9 @@ class ChartPanel(DOMNode):
             return stack_of(status, self.shown_series)
         if others := [snapshot.runs[key] for key in self.overlaid if key in snapshot.runs and key != status.key]:
             return overlay_of(status, others, self.shown_series)
-        sweep = snapshot.sweep_of(status)
-        if sweep and self._scene.view == "overview" and self.shown_series is None:
-            race = race_of(snapshot, sweep, status, brief=brief)
+        sweep, section = snapshot.sweep_of(status), self._scene.table.section
+        if sweep and section and self._scene.view == "overview" and self.shown_series is None:
+            race = race_of(snapshot, sweep, status, by_name=section.goes_by_names, brief=brief)
             if race.plots:
                 return race
         return chart_of(status, self.shown_series)
@@ -128,6 +131,10 @@ class ChartPanel(DOMNode):
             notice = f"Saved {path} in the current folder."
         except ChartError as error:
             notice = f"Not saved: {error}"
+        except Exception as error:
+            # A picture is not worth the watch, which may have alerts to fire.
+            logger.debug("cannot draw the chart", exc_info=True)
+            notice = f"Not saved: matplotlib failed with {type(error).__name__}; --debug has the details."
         await self.app.run_action(f"chart.tell({notice!r})")
 
     def action_tell(self, notice: str) -> None:

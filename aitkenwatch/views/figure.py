@@ -14,6 +14,7 @@ from aitkenwatch.monitor import RunStatus, Snapshot
 from aitkenwatch.views.charts.description import RIVAL_INKS, Chart, ChartView
 from aitkenwatch.views.charts.of_rivals import overlay_of, race_of
 from aitkenwatch.views.charts.of_run import stack_of
+from aitkenwatch.views.table.section import sections_of
 from aitkenwatch.views.words import plain
 
 if TYPE_CHECKING:
@@ -50,8 +51,10 @@ def check_chart_path(path: str | Path) -> None:
 
 def _sweep_charts(snapshot: Snapshot) -> list[Chart]:
     charts = []
-    for sweep in sorted(snapshot.sweeps.values(), key=lambda sweep: (-len(sweep.keys), sweep.name)):
-        chart = race_of(snapshot, sweep, leaders=_MOST_LINES)
+    for section in sections_of(snapshot):
+        if (sweep := section.sweep) is None:
+            continue
+        chart = race_of(snapshot, sweep, leaders=_MOST_LINES, by_name=section.goes_by_names)
         settings = len(sweep.ranking.settings)
         noun = "run" if settings == len(sweep.keys) else "setting"
         if settings == 1:

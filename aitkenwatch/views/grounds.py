@@ -8,12 +8,13 @@ from aitkenwatch.engine.model.prediction import Prediction
 from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.reasons import veto_clause
 from aitkenwatch.engine.stopping.words import chance_of, plural, whole
-from aitkenwatch.logs.model.problems import short_list
 from aitkenwatch.monitor import RunStatus
 from aitkenwatch.views.document import counted, finite
 from aitkenwatch.views.sweeps import doubt_sentence
 from aitkenwatch.views.words import number
 
+_MOST_NAMES = 3
+"""Chosen to fit a line or two."""
 _SCHEDULES = {
     "warm-up": "is still warming up",
     "constant": "is constant",
@@ -104,7 +105,7 @@ def _plan(decision: Decision, prediction: Prediction) -> Ground:
 def _score(status: RunStatus, decision: Decision) -> Ground:
     run, score = decision.run, decision.run.score
     if score is None:
-        sentence = f"None is logged, so {run.metric.name} decides."
+        sentence = f"None is known, so {run.metric.name} decides."
     elif score is run.metric or status.forecast.judged_by_score:
         sentence = f"{score.name} decides whether to stop, on {plural(len(score.measured), 'point')}."
     elif not score.has_enough:
@@ -122,18 +123,25 @@ def _siblings(prediction: Prediction) -> Ground:
     return Ground("siblings", sentence, {"used": used})
 
 
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+
+
 def _guessed(decision: Decision) -> Ground:
     run = decision.run
     guesses = [metric for metric in run.every_metric if not metric.known]
     sentences = []
     if mixed := [metric.name for metric in guesses if metric.is_mixed]:
-        sentences.append(f"Two jobs seem to write {short_list(mixed)} in turns.")
+        sentences.append(f"Two jobs seem to write {_listed(mixed)} in turns.")
     if unknown := [metric.name for metric in guesses if not metric.is_mixed]:
-        sentences.append(f"Which way {short_list(unknown)} should move; --metric with --mode settles it.")
+        remedy = "A guess can only hold a stop back." if run.metric.known else "--metric with --mode settles it."
+        sentences.append(f"Which way {_listed(unknown)} should move. {remedy}")
     if run.unit == "row":
         sentences.append("No step is logged, so rows are counted.")
     sentence = " ".join(sentences) or "Nothing: what each series means is known."
-    return Ground("guessed", sentence, {"series": [metric.name for metric in guesses]}, is_weak=bool(sentences))
+    is_weak = not run.metric.known or run.unit == "row"
+    return Ground("guessed", sentence, {"series": [metric.name for metric in guesses]}, is_weak)
 
 
 def _why_no_stop(status: RunStatus, decision: Decision) -> str:
@@ -146,9 +154,11 @@ def _why_no_stop(status: RunStatus, decision: Decision) -> str:
         return "It is too early for any stop but a plain failure."
     if deciding.stop_due():
         return "One is due, but has not been for long enough to be sure."
-    gain = f"{deciding.metric.name} gains over {number(deciding.tolerance, 2)} more"
+    gain = f"over {number(deciding.tolerance, 2)} more"
     besides = f" Besides, {veto_clause(decision.veto, decision.run)}." if decision.veto else ""
-    return f"Not yet: the chance that {gain} is {chance_of(deciding.risk)}.{besides}"
+    if deciding.prediction.trust == 1:
+        return f"Not yet: by the paper's window rule, {deciding.metric.name} may gain {gain}.{besides}"
+    return f"Not yet: the chance that {deciding.metric.name} gains {gain} is {chance_of(deciding.risk)}.{besides}"
 
 
 def _stop(status: RunStatus, decision: Decision) -> Ground:
@@ -172,6 +182,6 @@ def grounds_of(status: RunStatus) -> list[Ground]:
     if prediction is not None:
         grounds += [_regime(decision), _plan(decision, prediction), _score(status, decision), _siblings(prediction)]
     grounds.append(_guessed(decision))
-    if status.forecast.stop or not status.state.over:
+    if not status.state.over or (status.forecast.stop and not decision.run.finished):
         grounds.append(_stop(status, decision))
     return grounds

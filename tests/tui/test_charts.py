@@ -111,3 +111,11 @@ async def test_saving_without_the_extra_says_how_to_get_it(run, tmp_path, monkey
         await pilot.press("e")
         await showing(app, "pip install 'aitkenwatch[plot]'")
     assert not list(tmp_path.glob("*.png"))
+
+
+async def test_a_broken_matplotlib_does_not_end_the_watch(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "aitkenwatch.views.charts.picture", None)
+    async with running(run, "Final", settings={}) as (app, pilot):
+        await pilot.press("e")
+        await showing(app, "Not saved: matplotlib failed")
+        assert app.is_running

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
 from aitkenwatch.sweep import Setting
 from aitkenwatch.views.charts.description import ON_THE_FINISH, RIVAL_INKS, Chart, Line
-from aitkenwatch.views.charts.of_run import as_baseline, chart_from, line_of, plot_of
+from aitkenwatch.views.charts.of_run import as_baseline, chart_from, line_of, main_series, plot_of
 from aitkenwatch.views.sweeps import label_of
 from aitkenwatch.views.words import plain
 
@@ -55,15 +55,15 @@ def _among(status: RunStatus, name: str, own: Rival, rivals: Sequence[Rival]) ->
 
 
 def overlay_of(status: RunStatus, others: Sequence[RunStatus], shown: str | None = None) -> Chart:
-    name = shown if shown and shown in status.run.series else status.metric or next(iter(status.run.series), "")
+    name = main_series(status, shown)
     rivals = [Rival(other, plain(other.run.name), tag) for other, tag in zip(others, "abcd", strict=False)]
     return _among(status, name, Rival(status, plain(status.run.name), ""), rivals)
 
 
 @lru_cache(maxsize=2 * (LEADERS + 1))
-def _label(sweep: Sweep, setting: Setting) -> str:
+def _label(sweep: Sweep, setting: Setting, by_name: bool) -> str:
     """Cached, because the screen asks at each key and the answer takes a pass over the whole sweep."""
-    return label_of(sweep, setting, by_name=False)
+    return label_of(sweep, setting, by_name)
 
 
 def _what_differs(label: str, other: str) -> str:
@@ -73,7 +73,7 @@ def _what_differs(label: str, other: str) -> str:
 
 
 def race_of(
-    snapshot: Snapshot, sweep: Sweep, selected: RunStatus | None = None, leaders: int = LEADERS, brief: bool = False
+    snapshot: Snapshot, sweep: Sweep, selected: RunStatus | None = None, *, leaders: int = LEADERS, by_name: bool = False, brief: bool = False,
 ) -> Chart:
     """The best run of each leading setting, on the series that ranks the sweep. Tags are the settings' ranks.
 
@@ -86,11 +86,11 @@ def race_of(
 
     status = selected or best_run(settings[0])
     own = sweep.ranking.standings[status.run.name].setting
-    own_label = _label(sweep, own)
+    own_label = _label(sweep, own, by_name)
     rivals = []
     for rank, setting in enumerate(settings[: max(leaders, 2)], start=1):
         if setting is not own:
-            label = _label(sweep, setting)
+            label = _label(sweep, setting, by_name)
             rivals.append(Rival(best_run(setting), _what_differs(label, own_label) if brief else label, str(rank)))
     chart = _among(status, sweep.metric, Rival(status, own_label, str(settings.index(own) + 1)), rivals)
     baseline = snapshot.runs.get(snapshot.baseline_key or "")

@@ -173,9 +173,7 @@ def chart_from(status: RunStatus, plots: Sequence[Plot | None]) -> Chart:
 
 
 def _training_line(status: RunStatus) -> Line | None:
-    """If it can share the metric's axis of values, and no baseline has taken its place."""
-    if _baseline_lines(status):
-        return None
+    """If it can share the metric's axis of values."""
     curves, current = status.curves, status.forecast.current
     if curves is None or curves.training_loss is None or curves.metric.role != "validation" or not current:
         return None
@@ -186,28 +184,36 @@ def _training_line(status: RunStatus) -> Line | None:
     return replace(train, label="train", ink=TRAINING_INK, dashed=True)
 
 
-def _main_plot(status: RunStatus) -> Plot | None:
-    plot = plot_of(status, status.metric or next(iter(status.run.series), ""))
-    train = _training_line(status)
+def main_series(status: RunStatus, shown: str | None = None) -> str:
+    """`shown` if the run has it, else its metric, else any series."""
+    if shown is not None and shown in status.run.series:
+        return shown
+    return status.metric or next(iter(status.run.series), "")
+
+
+def _main_plot(status: RunStatus, train: Line | None) -> Plot | None:
+    plot = plot_of(status, main_series(status))
     return replace(plot, lines=[*plot.lines, train]) if plot and train else plot
 
 
 def chart_of(status: RunStatus, shown: str | None = None) -> Chart:
     """The judged metric with its forecast or, if `shown` names another series, that one."""
-    if shown in status.run.series and shown and shown != status.metric:
-        return chart_from(status, [plot_of(status, shown)])
-    return chart_from(status, [_main_plot(status)])
+    name = main_series(status, shown)
+    if name != status.metric:
+        return chart_from(status, [plot_of(status, name)])
+    # The baseline takes the place of the training loss, so that the chart stays calm.
+    train = None if _baseline_lines(status) else _training_line(status)
+    return chart_from(status, [_main_plot(status, train)])
 
 
 def stack_of(status: RunStatus, shown: str | None = None) -> Chart:
     """The metric, the score, the learning rate and the gradient norm, as far as they are logged, and `shown`."""
-    run, curves = status.run, status.curves
+    run, curves, train = status.run, status.curves, _training_line(status)
     below: list[Metric | Series | None] = [run.series.get(shown or "")]
     if curves is not None:
         below.append(curves.score)
-        if _training_line(status) is None:
+        if train is None:
             below.append(curves.training_loss if curves.metric.role != "train" else curves.validation_loss)
     below += [run.best(Kind.RATE), run.best(Kind.GRADIENT)]
-    main = status.metric or next(iter(run.series), "")
-    names = dict.fromkeys(it.name for it in below if it is not None and it.name != main)
-    return chart_from(status, [_main_plot(status), *(plot_of(status, name) for name in names)])
+    names = dict.fromkeys(it.name for it in below if it is not None and it.name != main_series(status))
+    return chart_from(status, [_main_plot(status, train), *(plot_of(status, name) for name in names)])

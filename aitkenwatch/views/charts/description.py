@@ -20,7 +20,7 @@ BASELINE_INK = Ink("default", "=", "#6b6b6b")
 FORECAST_INK = Ink("magenta", "~", "#a23b9c")
 LEVEL_INK = Ink("green", "-", "#2e7d32")
 RIVAL_INKS = (
-    Ink("yellow", "o", "#d98e04"),
+    Ink("yellow", "&", "#d98e04"),
     Ink("green", "x", "#3c9a5f"),
     Ink("red", "#", "#c8453b"),
     Ink("blue", "%", "#5558c8"),

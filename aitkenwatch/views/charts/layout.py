@@ -122,14 +122,18 @@ def _what_must_show(traces: list[Trace], focus: Focus, log: bool) -> Floats:
     return np.concatenate(kept)
 
 
+def _summits(values: Floats) -> Floats:
+    """NaN but for those that are the highest of their neighbourhood."""
+    highest = np.fmax.reduce(windows(values, len(values) // _SPIKE_PARTS), axis=1)
+    return np.where(values == highest, values, np.nan)
+
+
 def _logged_extremes(traces: list[Trace], focus: Focus, log: bool) -> Floats:
     """A line's start, or a spike, counts only as a whole: some part of it would always fit, and use up the room."""
     extremes = []
     for trace in traces:
         late = _late_columns(trace, focus)
-        reach = len(trace.low) // _SPIKE_PARTS
-        extremes.append(np.fmin.reduce(windows(trace.low, reach), axis=1)[late])
-        extremes.append(np.fmax.reduce(windows(trace.high, reach), axis=1)[late])
+        extremes += [-_summits(-trace.low)[late], _summits(trace.high)[late]]
         extremes.append(np.array([np.fmin.reduce(trace.low), np.fmax.reduce(trace.high)]))
     return _heights(np.concatenate(extremes), log)
 
@@ -180,7 +184,9 @@ def _off_scale(traces: list[Trace], axis: Axis, side: int) -> list[Peak]:
 
 def _tallest_spike(trace: Trace, axis: Axis) -> list[Peak]:
     tips = axis.share(trace.furthest)
-    heights = np.where(trace.spikes & (tips >= 0) & (tips <= 1), np.abs(tips - axis.share(trace.calm)), 0.0)
+    # The flank of a spike that leaves the scale is no spike of its own.
+    heights = _summits(np.where(trace.spikes, np.abs(tips - axis.share(trace.calm)), 0.0))
+    heights[np.isnan(heights) | (tips < 0) | (tips > 1)] = 0.0
     column = int(heights.argmax())
     if heights[column] < _TALL_SPIKE:
         return []

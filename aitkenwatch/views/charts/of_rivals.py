@@ -73,7 +73,13 @@ def _what_differs(label: str, other: str) -> str:
 
 
 def race_of(
-    snapshot: Snapshot, sweep: Sweep, selected: RunStatus | None = None, *, leaders: int = LEADERS, by_name: bool = False, brief: bool = False,
+    snapshot: Snapshot,
+    sweep: Sweep,
+    selected: RunStatus | None = None,
+    *,
+    leaders: int = LEADERS,
+    by_name: bool = False,
+    brief: bool = False,
 ) -> Chart:
     """The best run of each leading setting, on the series that ranks the sweep. Tags are the settings' ranks.
 

@@ -146,3 +146,12 @@ def test_every_mark_is_named_on_the_ruler_or_in_the_legend(seed):
 def test_a_level_off_the_scale_says_where_it_lies():
     plot = Plot([Line("loss", np.arange(100.0), power_law(100, floor=50))], level=Level("target", 0.5))
     assert "target 0.5 ↓" in "\n".join(text_of(Chart([plot]))[-4:-2])
+
+
+@pytest.mark.parametrize("width", [50, 80, 160])
+def test_the_flank_of_a_spike_neither_widens_the_scale_nor_gets_a_label(width):
+    values = power_law(1500, floor=0.5, size=0, noise=0.08)
+    values[900:940] = np.maximum(values[900:940], 4.783 * 0.93 ** np.arange(40))
+    lines = text_of(chart_of(values, ON_THE_SPIKES), width=width)
+    assert max(ticks_in(lines)) < 0.8
+    assert re.findall(r"[\d.]+", "".join(line[LABEL_WIDTH:] for line in lines[1:-2])) == ["4.783"]

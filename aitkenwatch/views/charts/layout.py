@@ -172,9 +172,11 @@ def _off_scale(traces: list[Trace], axis: Axis, side: int) -> list[Peak]:
     peaks = []
     for start, end in np.flatnonzero(np.diff(stays_off, prepend=False, append=False)).reshape(-1, 2):
         column = int(start + furthest[start:end].argmax())
-        if is_off[column]:
-            ink = traces[beyond[:, column].argmax()].line.ink
-            peaks.append(Peak(column, side * float(furthest[column]), ink, side))
+        trace = traces[beyond[:, column].argmax()]
+        # Only the main line's noise is drawn, so a label on another's would point at nothing.
+        is_noise = trace is not traces[0] and not (trace.spikes[column] or side * trace.middle[column] > edge)
+        if is_off[column] and (not is_noise or furthest[column] == furthest.max()):
+            peaks.append(Peak(column, side * float(furthest[column]), trace.line.ink, side))
     apart: list[Peak] = []
     for peak in sorted(peaks, key=lambda peak: -side * peak.value):
         if all(abs(peak.column - further.column) > len(furthest) // _SPIKE_PARTS for further in apart):

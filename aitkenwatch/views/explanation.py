@@ -69,7 +69,7 @@ def _print_figures(printer: Printer, status: RunStatus) -> None:
     printer.print()
     for label, value in facts:
         _print_lines(printer, labelled(label, value, printer.console.width))
-    for problem in status.problems:
+    for problem in status.notes:
         printer.print(f"Note: {plain(problem.sentence)}", "yellow")
 
 

@@ -1,6 +1,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
@@ -8,7 +9,7 @@ from aitkenwatch.cli.command import Command, option
 from aitkenwatch.cli.errors import CommandError, ExitCode
 from aitkenwatch.cli.options import json_option, question_options, reading_options, run_argument
 from aitkenwatch.cli.problems import print_problems, require_paths, require_runs
-from aitkenwatch.cli.values import real
+from aitkenwatch.cli.values import FILE_PATH, real
 from aitkenwatch.monitor import RunStatus, Settings, Snapshot
 from aitkenwatch.monitor.baseline import on_disk
 from aitkenwatch.monitor.tracker import read_once
@@ -54,11 +55,11 @@ def _chart_errors() -> Iterator[None]:
 @option("--at", type=real, metavar="STEP", help="explain it as it stood at this step")
 @option("--diagnostics", is_flag=True, help="show the paper's diagnostics even where the log is too noisy for them")
 @json_option
-@option("--chart", metavar="FILE", help="also save its chart, as .svg or .png (needs the extra `plot`)")
+@option("--chart", type=FILE_PATH, metavar="FILE", help="also save its chart, as .svg or .png (needs the plot extra)")
 @reading_options
 @question_options
 def command(
-    path: str, at: float | None, diagnostics: bool, as_json: bool, chart: str | None, settings: Settings
+    path: str, at: float | None, diagnostics: bool, as_json: bool, chart: Path | None, settings: Settings
 ) -> int:
     """One run in depth: its chart, what its forecast rests on, its track record, and how its logs were read.
 

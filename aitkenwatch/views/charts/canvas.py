@@ -10,7 +10,6 @@ from aitkenwatch.logs.model.points import Floats
 
 _DOT_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])
 _BRAILLE = 0x2800
-_BACKGROUND = frozenset(map(ord, " ┄░"))
 
 
 class Canvas:
@@ -21,10 +20,14 @@ class Canvas:
         self._glyphs = np.full((height, width), ord(" "))
         self._inks = np.zeros((height, width), dtype=np.intp)
         self._taken = np.zeros((height, width), dtype=np.bool_)
+        self._is_background = np.ones((height, width), dtype=np.bool_)
         self._styles = [""]
 
-    def _paint(self, where: NDArray[np.bool_], glyphs: NDArray[np.intp] | int, style: str) -> None:
+    def _paint(
+        self, where: NDArray[np.bool_], glyphs: NDArray[np.intp] | int, style: str, is_background: bool = False
+    ) -> None:
         self._styles.append(style)
+        self._is_background[where] = is_background
         self._glyphs = np.where(where, glyphs, self._glyphs)
         self._inks[where] = len(self._styles) - 1
 
@@ -38,12 +41,12 @@ class Canvas:
         return bits
 
     def shade(self, low: Floats, high: Floats, style: str) -> None:
-        self._paint(self._dots(low, high) > 0, ord("░"), style)
+        self._paint(self._dots(low, high) > 0, ord("░"), style, is_background=True)
 
     def span(self, low: Floats, high: Floats, style: str, mark: str, sparse: bool = False) -> None:
         """Fill between two heights. `mark` stands for the dots in ASCII."""
         bits = self._dots(low, high, sparse)
-        self._paint(bits > 0, ord(mark) if self._ascii_only else _BRAILLE + bits, style)
+        self._paint(bits > 0, ord(mark) if self._ascii_only else _BRAILLE + bits, style, is_background=sparse)
 
     def line(self, heights: Floats, style: str, mark: str, dashed: bool = False) -> None:
         middles = (heights[1:] + heights[:-1]) / 2
@@ -61,7 +64,7 @@ class Canvas:
 
     def level(self, height: float, glyph: str, style: str) -> None:
         in_row = (np.arange(self.height) == self.row_of(height))[:, None]
-        self._paint(np.broadcast_to(in_row, self._inks.shape), ord(glyph), style)
+        self._paint(np.broadcast_to(in_row, self._inks.shape), ord(glyph), style, is_background=True)
 
     def put(self, row: int, column: int, label: str, style: str) -> None:
         """Put a label over whatever is there, as far as it fits."""
@@ -76,7 +79,7 @@ class Canvas:
         if not (0 <= row < self.height and 0 <= column <= self.width - len(label)):
             return False
         place = np.s_[row, column : column + len(label)]
-        if self._taken[place].any() or not (over_curves or _BACKGROUND.issuperset(self._glyphs[place].tolist())):
+        if self._taken[place].any() or not (over_curves or self._is_background[place].all()):
             return False
         self.put(row, column, label, style)
         return True

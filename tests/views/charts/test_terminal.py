@@ -84,7 +84,8 @@ def test_a_spike_is_given_its_value_and_the_cursor_finds_it(count, zoom):
     place = count // 3 + 1
     values[place] = 2.07
     chart, view = chart_of(values, ON_THE_SPIKES), ChartView(zoom=zoom, cursor=place + 0.001)
-    assert "2.07" in "\n".join(text_of(chart, view))
+    # When zoomed in, the spike's own flank may lie between the arrow and the value.
+    assert re.search(r"↑.{0,2}2\.07", text_of(chart, view)[1])
     assert reading_of(chart, view, plot_width(80)) == f"step {place:,} · loss 2.07"
 
 

@@ -1,5 +1,6 @@
 """Adds the answers about the baseline, the deadline and the plan to complete statuses, so they change no verdict."""
 
+import logging
 import os
 import time
 from collections.abc import Callable
@@ -18,6 +19,8 @@ from aitkenwatch.monitor.status import RunStatus, Snapshot
 
 if TYPE_CHECKING:
     from aitkenwatch.monitor.tracker import Tracker
+
+logger = logging.getLogger(__name__)
 
 OpenTracker = Callable[[list[str], Settings], "Tracker"]
 
@@ -84,6 +87,15 @@ class Answers:
 
     def answered(self, status: RunStatus, settings: Settings) -> RunStatus:
         """`settings` are those that the status was made with, and name the same baseline as ours."""
+        try:
+            return self._with_answers(status, settings)
+        except Exception as error:
+            # One bad run harms no other, and a question must not cost a run its verdict.
+            logger.debug("cannot answer for %r", status.key, exc_info=True)
+            problem = Problem.of(ProblemKind.ANSWER_FAILED, error=type(error).__name__)
+            return replace(status, problems=(*status.problems, problem))
+
+    def _with_answers(self, status: RunStatus, settings: Settings) -> RunStatus:
         if self._baseline is not None:
             status = self._baseline.beside(status)
         if settings.deadline is not None:

@@ -1,6 +1,5 @@
 """Finds the run that `--baseline` means, among the watched runs or outside them, and holds the others against it."""
 
-import logging
 import os
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -9,8 +8,6 @@ from pathlib import Path
 from aitkenwatch.logs.model.problems import short_list
 from aitkenwatch.monitor.comparison import Comparison, Side, compare
 from aitkenwatch.monitor.status import RunStatus
-
-logger = logging.getLogger(__name__)
 
 
 class NoBaseline(Exception):
@@ -118,11 +115,4 @@ class Baseline:
         ours = _side(status)
         if ours is None or status.key == self.status.key:
             return status
-        try:
-            comparison = self._compared(status, ours)
-        except Exception as error:
-            # One bad run harms no other, and a comparison must not cost a run its verdict.
-            logger.debug("cannot compare %r with the baseline", status.key, exc_info=True)
-            problem = f"there was an internal error ({type(error).__name__}); see --debug"
-            comparison = Comparison(name=self.status.run.name, problem=problem)
-        return replace(status, baseline=comparison)
+        return replace(status, baseline=self._compared(status, ours))

@@ -68,7 +68,8 @@ class WhatIfs:
         status = forecasts.status_of(self._actual.watched[key].under(settings, time.time()))
         placed = forecasts.sweeps.statuses.get(key)
         status = replace(status, place=placed.place if placed else None)
-        for answers in (self._answers, actual_answers):
+        is_supposing = self._answers.settings != self._actual.settings
+        for answers in (self._answers, actual_answers) if is_supposing else (actual_answers,):
             if answers.settings.baseline == settings.baseline:
                 return answers.answered(status, settings)
         answers = Answers(settings, forecasts, self._open_tracker)

@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 
 import numpy as np
 import pytest
 
 from aitkenwatch.monitor import Settings, Tracker, snapshot_of
 from aitkenwatch.views.answers import baseline_words
-from tests.helpers import append, power_law, write_csv
+from tests.helpers import ROOT, append, power_law, write_csv
 
 PLAN = 1000
 LONG_AGO = 30 * 86_400
@@ -177,3 +178,11 @@ def test_no_run_is_published_before_it_is_compared(tmp_path):
     while not tracker.snapshot.runs:
         tracker.advance(0.0)
     assert [status.run.name for status in tracker.snapshot.by_name() if status.baseline] == list("abcd")
+
+
+def test_a_run_in_a_database_is_named_by_its_path(tmp_path):
+    database = shutil.copy(next(ROOT.glob("tests/fixtures/*/optuna/*.db")), tmp_path)
+    trial = snapshot_of([database], Settings()).by_name()[0]
+    write_run(tmp_path / "runs/new", 20, name=trial.metric)
+    assert "ambiguous" in problem_of(tmp_path / "runs", database)
+    assert runs_of(tmp_path / "runs", trial.run.path, metric=trial.metric)["new"].baseline.name == trial.run.name

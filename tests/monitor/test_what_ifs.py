@@ -1,6 +1,7 @@
 """Other settings, tried on runs that are being watched."""
 
 import json
+import math
 import shutil
 import time
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from aitkenwatch.logs import ProblemKind
 from aitkenwatch.monitor import Settings, Tracker, snapshot_of
 from aitkenwatch.views.answers import plan_assumption
 from aitkenwatch.views.document import report_document, run_document
@@ -61,9 +63,17 @@ def test_a_what_if_on_one_run_keeps_its_baseline_and_its_place(tmp_path):
     tracker = Tracker([str(tmp_path)], Settings(total_steps=300, baseline="lr=1"))
     key = str(tmp_path / "lr=2")
     actual = polled(tracker).runs[key]
+    tracker.supposing(tracker.settings)
     supposed = tracker.what_if(key, replace(tracker.settings, metric="loss"))
     assert actual.baseline.lead < 0 < supposed.baseline.lead and supposed.place == actual.place
     assert tracker.what_if(key, replace(tracker.settings, baseline="lr=3")).baseline.name == "lr=3"
+
+
+def test_a_failed_answer_costs_no_run_its_verdict(tmp_path):
+    write_sweep(tmp_path)
+    snapshot = snapshot_of([str(tmp_path)], Settings(deadline=math.inf))
+    for status in snapshot.runs.values():
+        assert status.forecast.final and [it.kind for it in status.problems] == [ProblemKind.ANSWER_FAILED]
 
 
 STEP = np.arange(1, 501)

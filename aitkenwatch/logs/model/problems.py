@@ -75,6 +75,7 @@ class ProblemKind(Enum):
 
     # Our own faults. Only the error's type is shown, since its text may quote a secret from the file.
     READING_FAILED = "It was not read, because of an internal error ({error}); see --debug"
+    ANSWER_FAILED = "It has no answer on its baseline or deadline, because of an internal error ({error}); see --debug"
     FORECAST_FAILED = "It was not forecast, because of an internal error ({error}); see --debug"
 
 

@@ -1,4 +1,4 @@
-"""The README's picture: the real app on the sweep in sample_logs/.
+"""The README's picture: the real app on the demo's sweep, a third of the way through.
 
 python -m benchmarks.screenshot
 """
@@ -7,29 +7,25 @@ import asyncio
 import contextlib
 import html
 import re
-import shutil
 import tempfile
-import time
+from itertools import islice
 from pathlib import Path
-
-from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from aitkenwatch.alerts.actions import Actions, ActionSettings
 from aitkenwatch.monitor import Settings
+from aitkenwatch.trainer.demo import STAGES, sweep_in
 from aitkenwatch.tui.app import WatchApp
-from benchmarks.workloads import record
 
 ROOT = Path(__file__).resolve().parent.parent
-SECONDS_PER_STEP = 2.0
+SECONDS_PER_EPOCH = 20
 
 
-def _as_if_running(folder):
-    """These small runs took a second each, long ago. Only their clock is changed."""
-    for path in folder.rglob("*tfevents*"):
-        events = list(LegacyEventFileLoader(str(path)).Load())
-        for event in events:
-            event.wall_time = time.time() - SECONDS_PER_STEP * (events[-1].step - event.step)
-        path.write_bytes(b"".join(map(record, events)))
+def _as_if_slow(folder):
+    """These small runs take a second each. Only their clock is changed."""
+    for log in folder.rglob("log.csv"):
+        header, *rows = log.read_text().splitlines()
+        timed = (f"{row},{SECONDS_PER_EPOCH * epoch}" for epoch, row in enumerate(rows, start=1))
+        log.write_text("\n".join((f"{header},elapsed", *timed, "")))
 
 
 def _on_the_grid(svg):
@@ -59,6 +55,8 @@ async def picture(path, keys, size):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        _as_if_running(shutil.copytree(ROOT / "sample_logs/sweep", Path("runs")))
-        (ROOT / "docs/screenshot.svg").write_text(asyncio.run(picture("runs/", "jj", (100, 28))))
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), contextlib.ExitStack() as books:
+        for training in sweep_in(Path("runs"), books).values():
+            list(islice(training, STAGES // 3))
+        _as_if_slow(Path("runs"))
+        (ROOT / "docs/screenshot.svg").write_text(asyncio.run(picture("runs/", [], (100, 30))))

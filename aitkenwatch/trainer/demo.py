@@ -1,41 +1,66 @@
-"""Trains a small sweep and one other run, slowly enough to watch. It ends when its standard input closes."""
+"""Trains a small sweep and one of the paper's runs, slowly enough to watch. It ends when its standard input closes."""
 
+import json
 import select
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
+from itertools import islice, product
 from pathlib import Path
 
+import numpy as np
+
+from aitkenwatch.trainer.classifier import train_classifier
 from aitkenwatch.trainer.logbook import Logbook
-from aitkenwatch.trainer.problems import alphanumeric, thyroid
+from aitkenwatch.trainer.problems import alphanumeric
 from aitkenwatch.trainer.training import Recipe, train
 
 SECONDS_PER_STAGE = 0.2
 """Tuned so that a stop alert comes within a minute."""
-RATES = (0.003, 0.01, 0.03, 0.1, 0.3, 0.8)
-"""A sweep, from a rate that is hopelessly slow to one that soon converges."""
-RUNS = {
-    **{
-        f"letters/eta={eta}": (alphanumeric, Recipe(eta=eta, seed=1, epochs=6000, epochs_per_stage=10)) for eta in RATES
-    },
-    "thyroid": (thyroid, Recipe(eta=0.05, epochs=2400, epochs_per_stage=4)),
-}
+STAGES = 600
+STAGES_PER_CHECKPOINT = 50
+RATES, WIDTHS, SEEDS = (0.001, 0.01, 0.1), (6, 32), (0, 1, 2)
+"""From a rate that is hopelessly slow to one that soon converges."""
+PAPER_RECIPE = Recipe(eta=0.8, seed=1, epochs=10 * STAGES, epochs_per_stage=10)
+
+Trainings = dict[Logbook, Iterator[None]]
+"""Each item of a training logs one stage."""
+
+
+def _trial(book: Logbook, lr: float, width: int, seed: int) -> Iterator[None]:
+    book.path.with_name("config.json").write_text(json.dumps({"lr": lr, "width": width, "seed": seed}))
+    for epoch, result in enumerate(islice(train_classifier(lr=lr, width=width, seed=seed), STAGES), start=1):
+        if epoch % STAGES_PER_CHECKPOINT == 0:
+            with book.path.with_name(f"epoch_{epoch}.ckpt").open("wb") as checkpoint:
+                np.savez(checkpoint, *result.weights)
+        book.write_row(epoch, result.train_loss, result.val_loss, result.val_acc)
+        yield
+
+
+def sweep_in(folder: Path, books: ExitStack) -> Trainings:
+    trainings = {}
+    for number, (lr, width, seed) in enumerate(product(RATES, WIDTHS, SEEDS)):
+        book = Logbook(
+            folder / f"t{number:02}",
+            tensorboard=False,
+            last_stage=STAGES,
+            columns=("epoch", "train_loss", "val_loss", "val_acc"),
+        )
+        trainings[books.enter_context(book)] = _trial(book, lr=lr, width=width, seed=seed)
+    return trainings
 
 
 def rounds(folder: Path) -> Generator[None, None, None]:
     """Each round logs one more stage of every run."""
     with ExitStack() as books:
-        runs = {}
-        for name, (problem, recipe) in RUNS.items():
-            book = books.enter_context(Logbook(folder / name, tensorboard=False, last_stage=recipe.stages))
-            runs[book] = train(problem(), recipe, compiled=False)
-        while runs:
-            for book, stages in list(runs.items()):
-                if not book.take_stop_file() and (stage := next(stages, None)):
-                    book.write(stage)
-                else:
+        trainings = sweep_in(folder / "sweep", books)
+        paper = books.enter_context(Logbook(folder / "paper", tensorboard=False, last_stage=STAGES))
+        trainings[paper] = map(paper.write, train(alphanumeric(), PAPER_RECIPE, compiled=False))
+        while trainings:
+            for book, stages in list(trainings.items()):
+                if book.take_stop_file() or not list(islice(stages, 1)):
                     book.close()
-                    del runs[book]
+                    del trainings[book]
             yield
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from aitkenwatch.logs import event_record
@@ -13,7 +14,14 @@ from aitkenwatch.trainer.training import Stage
 class Logbook:
     """`out` is a CSV file, or a folder for `log.csv` or the event file. Raises FileExistsError over an earlier log."""
 
-    def __init__(self, out: Path, tensorboard: bool, last_stage: int, overwrite: bool = False) -> None:
+    def __init__(
+        self,
+        out: Path,
+        tensorboard: bool,
+        last_stage: int,
+        overwrite: bool = False,
+        columns: Sequence[str] = Stage._fields,
+    ) -> None:
         self._tensorboard, self._last_stage = tensorboard, last_stage
         if tensorboard:
             self.path, self._plan = out / "events.out.tfevents.aitkenwatch", out / "events.plan.json"
@@ -26,7 +34,7 @@ class Logbook:
         if overwrite:
             self.path.with_name(RECORD_NAME).unlink(missing_ok=True)
         self._declare(finished=False)
-        self._file.write(event_record(time.time()) if tensorboard else b"stage,epoch,error\n")
+        self._file.write(event_record(time.time()) if tensorboard else f"{','.join(columns)}\n".encode())
 
     def _declare(self, finished: bool) -> None:
         draft = self._plan.with_name(f".{self._plan.name}")
@@ -38,7 +46,12 @@ class Logbook:
         if self._tensorboard:
             self._file.write(event_record(time.time(), stage.stage, {"error": stage.error}))
         else:
-            self._file.write(f"{stage.stage},{stage.epoch},{stage.error!r}\n".encode())
+            self.write_row(*stage)
+
+    def write_row(self, stage: int, *values: float) -> None:
+        """For a CSV file: a value for each of its columns."""
+        self._stage = stage
+        self._file.write(f"{','.join(map(repr, (stage, *values)))}\n".encode())
 
     def remove_stale_request(self) -> bool:
         """Whether a stop file was left over from an earlier run."""

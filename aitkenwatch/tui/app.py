@@ -193,7 +193,7 @@ class WatchApp(App[None]):
             self.action_show("detail")
         elif scene.view != "overview":
             self.action_show("overview")
-        else:
+        elif scene.table.filter:
             scene.table.filter = ""
             scene.table.arrange()
 

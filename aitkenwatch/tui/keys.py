@@ -33,5 +33,6 @@ KEYS = (
 )
 LEGEND = (
     "■ stop it   ▲ ! ? look at it   ★ likely winner   ☆ may win   × cannot win",
-    "After a name: + overlaid, ~ what-if, m muted. ctrl+p opens the command palette.",
+    "After a name: + overlaid, ~ what-if, m muted. 1/3: so many of a setting's runs.",
+    "A setting shows the mean of its seeds. ctrl+p opens the command palette.",
 )

@@ -9,9 +9,11 @@ from aitkenwatch.monitor import RunStatus
 from aitkenwatch.tui.lines import LEAST_WRAP_WIDTH, wrapped
 from aitkenwatch.tui.scene import Scene
 from aitkenwatch.views.answers import plan_assumption
+from aitkenwatch.views.params import short_names
 from aitkenwatch.views.rows import badge_of
 from aitkenwatch.views.summary import facts_about
 from aitkenwatch.views.table.cells import checkpoint
+from aitkenwatch.views.table.section import FEW_PARAMS
 from aitkenwatch.views.words import plain
 
 REASON_LINES = 2
@@ -33,7 +35,11 @@ def _reason_lines(scene: Scene, status: RunStatus, width: int) -> list[Text]:
         status, lead = row.most_urgent, plain(row.most_urgent.run.name)
     else:
         lead = badge_of(status).text.strip() if scene.view != "overview" else ""
-    lines = wrapped(f"{lead}: {status.forecast.reason}" if lead else status.forecast.reason, width)
+    # Under a table of scores, a sentence about the loss must say so.
+    sweep = row.sweep if row and scene.view == "overview" else None
+    subject = status.metric if sweep and sweep.metric != status.metric else ""
+    opening = " ".join(filter(None, (lead, subject)))
+    lines = wrapped(f"{opening}: {status.forecast.reason}" if opening else status.forecast.reason, width)
     for line in lines[:1]:
         line.stylize(badge_of(status).style, 1, len(lead) + 1)
     return lines
@@ -61,6 +67,16 @@ def _fact_lines(status: RunStatus, facts: dict[str, str], width: int) -> list[Te
     return lines
 
 
+def _params_lines(scene: Scene, status: RunStatus) -> list[Text]:
+    """Where there are too many for the table to be sure of showing."""
+    section = scene.table.section
+    if section is None or len(section.params) <= FEW_PARAMS:
+        return []
+    names = short_names(section.params)
+    words = " ".join(f"{short}={section.param_text(status, name)}" for name, short in names.items())
+    return [Text.assemble((f" {'Params':<{_LABEL_WIDTH}}", "dim"), words)]
+
+
 def brief_height(scene: Scene, status: RunStatus, width: int) -> int:
     """It depends on what was asked and not on the run, so that the chart keeps still as the cursor moves."""
     settings = scene.picture.what_ifs.settings(scene.settings, status.key)
@@ -69,13 +85,14 @@ def brief_height(scene: Scene, status: RunStatus, width: int) -> int:
     deadline_lines = 2 * (settings.deadline is not None)
     tried = {label: text for label, text in _facts(scene, status).items() if label == "Plan"}
     what_if_lines = len(_what_if_lines(scene, status, width)) + len(_fact_lines(status, tried, width))
-    return REASON_LINES + sum(asked) + deadline_lines + what_if_lines
+    return REASON_LINES + sum(asked) + deadline_lines + what_if_lines + len(_params_lines(scene, status))
 
 
 def brief_notes(scene: Scene, status: RunStatus, width: int, height: int) -> list[Text]:
     """The reason gives up its last lines before any answer is lost."""
     facts = {label: text for label, text in _facts(scene, status).items() if label in (*_BRIEF_FACTS, "Plan")}
-    before, after = _what_if_lines(scene, status, width), _fact_lines(status, facts, width)
+    before = _what_if_lines(scene, status, width)
+    after = _fact_lines(status, facts, width) + _params_lines(scene, status)
     reason = _reason_lines(scene, status, width)
     shown = reason[: max(height - len(before) - len(after), 1)]
     if len(shown) < len(reason):

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from aitkenwatch.monitor import RunStatus, Snapshot
 from aitkenwatch.tui.filters import matches
-from aitkenwatch.views.rows import badge_of
 from aitkenwatch.views.table.columns import SERIES, columns_of
 from aitkenwatch.views.table.row import Row
 from aitkenwatch.views.table.section import Section, sections_of
@@ -60,7 +59,7 @@ class RunTable:
         """The last two override the stillness after a key, and the hold of the cursor on its row."""
         if from_the_top:
             self._touched = None
-        self.sections = sections_of(snapshot)
+        self.sections = sections_of(snapshot, before=self.sections)
         self.folded_rows = sum(len(section.rows) for section in self.sections)
         in_use = self._touched is not None and monotonic() - self._touched <= STILL_SECONDS
         has_new_rows = any(row.key not in self._places for section in self.sections for row in section.rows)
@@ -100,7 +99,7 @@ class RunTable:
         ]
         self._matching = {status.key for status in matching}
         self.matched = len(matching)
-        self.alarms = {status.key for status in matching if badge_of(status).is_alarm}
+        self.alarms = {key for section in self.sections for row in section.rows for key in row.alarms} & self._matching
         self.listed = list(self._list())
         place = self._place_of(before) if before else 0
         self.top += place - self.cursor

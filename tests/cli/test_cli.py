@@ -109,8 +109,9 @@ def test_backtest(tmp_path):
 
 def test_the_demo_reaches_a_stop_and_decides_its_sweep():
     printed = cli("demo").stdout
-    assert "letters/eta=0.8 converged" in printed
-    assert "eta=0.8 leads." in printed
+    assert "STOP paper converged" in printed
+    assert "6 settings × 3 seeds · val_acc" in printed
+    assert "lr=0.1 width=32 leads." in printed
     assert "cannot win: stopping" in printed
 
 

@@ -73,7 +73,7 @@ async def test_one_seed_that_fails_shows_on_its_setting(grid):
     async with running(grid, "12 running", settings=PLANNED) as (app, pilot):
         assert "■ diverged 1/3" in app.panels["table"].text
         await pilot.press("j", "j")
-        assert app.panels["notes"].text.startswith(" t04: ")
+        assert app.panels["notes"].text.startswith(" t04 val_loss: ")
         await pilot.press("g", "exclamation_mark")
         assert (app.scene.table.selected.run.name, "seed=1" in at_cursor(app)) == ("t04", True)
 
@@ -210,8 +210,8 @@ async def test_each_sweep_and_the_loose_runs_have_their_own_columns(tmp_path, mo
     write_csv(tmp_path / "other/log.csv", reward=-power_law(40))
     async with running(".", "10 running", (100, 48), settings=PLANNED) as (app, pilot):
         firsts = [line.split()[0] for line in app.panels["table"].text.splitlines() if line[:2] not in ("▸★", "▸☆")]
-        headings = [word for word in firsts if word in ("mnist", "cifar10", "No", "LR", "WIDTH", "RUN")]
-        assert headings == ["mnist", "LR", "cifar10", "WIDTH", "No", "RUN"]
+        headings = [word for word in firsts if word in ("mnist", "cifar10", "Not", "LR", "WIDTH", "RUN")]
+        assert headings == ["mnist", "LR", "cifar10", "WIDTH", "Not", "RUN"]
         await pilot.click("#table", offset=(5, 10))
         assert app.scene.table.selected.run.name == "cifar10/width=256"
         await pilot.resize_terminal(80, 16)

@@ -34,6 +34,15 @@ class Row:
         self.key = f"setting of {min(self.run_keys)}" if setting else self.lead.key
         """It lasts while the seeds change places."""
 
+    def with_statuses(self, statuses: list[RunStatus]) -> "Row":
+        """Itself, with all that it has worked out, if its runs have not changed."""
+        return self if statuses == self.statuses else Row(statuses, self.sweep, self.setting)
+
+    @cached_property
+    def alarms(self) -> list[str]:
+        """The keys of its runs that need a decision or a look."""
+        return [status.key for status in self.statuses if badge_of(status).is_alarm]
+
     @cached_property
     def seeds(self) -> list["Row"]:
         return [Row([status], self.sweep, parent=self) for status in self.statuses] if self.setting else []
@@ -92,7 +101,7 @@ class Row:
         own = next((it for it in (forecast, forecast.score) if it and it.name == trial.metric.name), None)
         return own.final_best if own and trial.live else trial.result
 
-    @property
+    @cached_property
     def chance(self) -> float | None:
         chances = [status.place.chance for status in self.statuses if status.place]
         return sum(chances) if chances else None

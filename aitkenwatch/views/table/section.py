@@ -10,7 +10,7 @@ from aitkenwatch.engine.stopping.words import plural
 from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
 from aitkenwatch.sweep import Param, names_a_repeat
 from aitkenwatch.views.names import Abbreviator
-from aitkenwatch.views.params import short_names, shortest_names, value_texts
+from aitkenwatch.views.params import short_names, shortest_names, value_text, value_texts
 from aitkenwatch.views.rows import attention_order
 from aitkenwatch.views.table.row import Row
 from aitkenwatch.views.words import NOTHING, count, plain
@@ -19,7 +19,8 @@ _IN_STEP = 0.1
 """Chosen: runs this share of the furthest step apart are in step, so that no column comes and goes with each point."""
 _FEW_ROWS = 4
 """Chosen: so few runs were started by hand, and are known by their names."""
-_FEW_PARAMS = 3
+FEW_PARAMS = 3
+"""Chosen: so many fit in 80 columns."""
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
@@ -31,7 +32,10 @@ def _abbreviator(names: frozenset[str]) -> Abbreviator:
 class Section:
     """What is derived from all its runs is worked out once, so that painting costs only the rows on the screen."""
 
-    def __init__(self, rows: list[Row], sweep: Sweep | None, baseline_key: str | None) -> None:
+    def __init__(
+        self, rows: list[Row], sweep: Sweep | None, baseline_key: str | None, before: "Section | None" = None
+    ) -> None:
+        """`before` has the same ranking, and so the same params."""
         self.rows = rows
         """The leader first or, with no sweep, the most urgent."""
         self.sweep = sweep
@@ -39,8 +43,8 @@ class Section:
         self.statuses = [status for row in rows for status in row.statuses]
         self.is_live = not all(status.state.over for status in self.statuses)
         self.has_seeds = len(rows) < len(self.statuses)
-        self._texts: dict[str, Mapping[Param, str]] = {}
-        self._widths: dict[str, int] = {}
+        self._texts: dict[str, Mapping[Param, str]] = before._texts if before else {}
+        self._widths: dict[str, int] = before._widths if before else {}
 
     @property
     def name(self) -> str:
@@ -59,7 +63,7 @@ class Section:
     @cached_property
     def params_by_influence(self) -> list[str]:
         """For where not all of them fit. Finding what matters takes time, and a few params always fit."""
-        if self.sweep is None or len(self.params) <= _FEW_PARAMS:
+        if self.sweep is None or len(self.params) <= FEW_PARAMS:
             return self.params
         strongest = [influence.param for influence in self.sweep.influences if influence.param in self.params]
         return list(dict.fromkeys((*strongest, *self.params)))
@@ -85,7 +89,10 @@ class Section:
 
     def param_text(self, status: RunStatus, name: str) -> str:
         params = status.place.params if status.place else {}
-        return self.param_texts(name)[params[name]] if name in params else NOTHING
+        if name not in params:
+            return NOTHING
+        # Until its sweep is ranked again, a run may have a value that was not there when the texts were made.
+        return self.param_texts(name).get(params[name]) or value_text(params[name])
 
     def seed_of(self, status: RunStatus) -> str:
         """What tells a run from the others of its setting."""
@@ -113,9 +120,11 @@ class Section:
     @cached_property
     def shared_step(self) -> str | None:
         """Where the runs are, if they are all at about one place."""
+        if len(self.statuses) < 2:
+            return None
         steps = [step for status in self.statuses if (step := status.step) is not None]
         axes = {(status.unit, status.total_steps) for status in self.statuses}
-        if len(axes) > 1 or not len(steps) == len(self.statuses) > 1:
+        if len(axes) > 1 or len(steps) < len(self.statuses):
             return None
         first, last = min(steps), max(steps)
         if last - first > max(_IN_STEP * last, self.statuses[0].stage or 1):
@@ -145,11 +154,13 @@ class Section:
     def heading(self) -> tuple[str, list[str]]:
         """Its name, and what to say after that."""
         size = [] if self.size else [plural(len(self.statuses), "run")]
-        return plain(self.name) or "No rivals", [*size, *self.constants]
+        return plain(self.name) or "Not in a sweep", [*size, *self.constants]
 
 
-def _rows_of(sweep: Sweep, runs: Mapping[str, RunStatus]) -> list[Row]:
+def _rows_of(sweep: Sweep, runs: Mapping[str, RunStatus], before: Section | None) -> list[Row]:
     """The seeds of a sweep's only setting are its rows. A run may have gone since the sweep was ranked."""
+    if before is not None and all(status.key in runs for status in before.statuses):
+        return [row.with_statuses([runs[key] for key in row.run_keys]) for row in before.rows]
     rows = []
     settings = sweep.ranking.settings
     for setting in settings:
@@ -161,13 +172,18 @@ def _rows_of(sweep: Sweep, runs: Mapping[str, RunStatus]) -> list[Row]:
     return rows
 
 
-def sections_of(snapshot: Snapshot) -> Sequence[Section]:
-    """Those with a run going on come first, and among them the largest sweep."""
-    swept = ((sweep, _rows_of(sweep, snapshot.runs)) for sweep in snapshot.sweeps.values())
-    sections = [Section(rows, sweep, snapshot.baseline_key) for sweep, rows in swept if rows]
+def sections_of(snapshot: Snapshot, before: Sequence[Section] = ()) -> Sequence[Section]:
+    """Those with a run going on come first, and among them the largest sweep.
+
+    `before` lends what it knows of the sweeps that have not been ranked again.
+    """
+    earlier = {section.sweep: section for section in before}
+    sections = []
+    for sweep in snapshot.sweeps.values():
+        if rows := _rows_of(sweep, snapshot.runs, earlier.get(sweep)):
+            sections.append(Section(rows, sweep, snapshot.baseline_key, earlier.get(sweep)))
     ranked = {status.key for section in sections for status in section.statuses}
     if loose := [status for key, status in snapshot.runs.items() if key not in ranked]:
-        sections.append(
-            Section([Row([status]) for status in sorted(loose, key=attention_order)], None, snapshot.baseline_key)
-        )
+        rows = [Row([status]) for status in sorted(loose, key=attention_order)]
+        sections.append(Section(rows, None, snapshot.baseline_key))
     return sorted(sections, key=lambda it: (not it.is_live, it.sweep is None, -len(it.statuses), it.name))

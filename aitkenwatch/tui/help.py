@@ -30,7 +30,7 @@ class Help(ModalScreen[None]):
         rows = math.ceil(len(entries) / columns)
         lines = [Text.assemble(*entries[row::rows]) for row in range(rows)]
         text = Text("\n").join(
-            [Text(" aitkenwatch keys (esc closes this)\n", "bold"), *lines, Text(), *map(Text, LEGEND)]
+            [Text(" aitkenwatch keys (esc closes this; ↓ scrolls)\n", "bold"), *lines, Text(), *map(Text, LEGEND)]
         )
         if self._ascii_only:
             text.plain = as_ascii(text.plain)

@@ -25,7 +25,8 @@ def _note_lines(scene: Scene, width: int, height: int) -> int:
     if height < ROOMY_HEIGHT:
         return SOME_FACTS_LINES
     usual = USUAL_FACTS_LINES + (1 if status.place else 0)
-    most = height // (2 if scene.view == "detail" else 3)
+    # The detail leaves one more line, for a banner.
+    most = height - TITLE_AND_FOOTER_LINES - LEAST_CHART_LINES - 1 if scene.view == "detail" else height // 3
     return max(usual, min(len(full_notes(scene, status, width)), most))
 
 

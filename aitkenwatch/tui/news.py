@@ -18,6 +18,9 @@ def take_event(scene: Scene, event: Event) -> str | None:
     action_failed = event.kind == "problem" and event.message not in [str(it) for it in status.problems]
     if is_stop or is_action or action_failed or befell_live_run:
         scene.log.append(event)
+    if status.state is State.STOPPED:
+        # It has done what the banner asked.
+        scene.banners.pop(status.key, None)
     if status.key in scene.feed.muted:
         return None
     if is_stop:

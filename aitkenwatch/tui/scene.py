@@ -1,5 +1,6 @@
 """What is on the screen, as state, and the lines that each panel draws from it."""
 
+import os
 import time
 from collections import deque
 from dataclasses import dataclass, field
@@ -119,11 +120,21 @@ class Scene:
         line.truncate(width - len(hint), overflow="ellipsis", pad=True)
         return [Text(line.plain + hint, "bold red reverse")]
 
+    def name_of(self, section: Section) -> str:
+        """Without the watched folder, which the title gives."""
+        return (
+            section.name.removeprefix(os.path.normpath(self.paths[0]) + os.sep)
+            if len(self.paths) == 1
+            else section.name
+        )
+
     def _news_of(self, section: Section) -> str:
         if section.sweep is None:
             return ""
         news = summary_of(section.sweep, self.settings.prune, section.goes_by_names)
-        return news if len(self.table.sections) == 1 else f"{shortened(section.name, SWEEP_NAME_WIDTH)}: {news}"
+        return (
+            news if len(self.table.sections) == 1 else f"{shortened(self.name_of(section), SWEEP_NAME_WIDTH)}: {news}"
+        )
 
     def _first_sweeps(self) -> list[Section]:
         return list(islice((section for section in self.table.sections if section.sweep), MEASURED_SWEEPS))

@@ -88,8 +88,7 @@ class TablePanel(DOMNode):
         return Layout(section, rows, width, choices)
 
     def _heading(self, section: Section, width: int) -> Text:
-        name, facts = section.heading()
-        after = f"  {' · '.join(facts)}"
+        name, after = self._scene.name_of(section), f"  {section.facts}"
         return Text.assemble(
             " ", (shortened(name, max(width - len(after) - 1, LEAST_HEADING_NAME_WIDTH)), "bold cyan"), after
         )
@@ -117,7 +116,11 @@ class TablePanel(DOMNode):
             drawn.append((layout.titles(), layout))
             for place, row in rows.items():
                 drawn.append((layout.line(row, self._tags_of(row), at_cursor=place == table.cursor), place))
-        if unseen := self._alarms_outside(places):
+        unseen = self._alarms_outside(places)
+        if len(drawn) + bool(unseen) < height and places.stop < len(table.listed):
+            # The next section has no room for a row, but its heading shows that it is there.
+            drawn.append((self._heading(table.listed[places.stop].section, width), None))
+        if unseen:
             needs = "needs" if unseen == 1 else "need"
             drawn.append(
                 (Text(f"  {plural(unseen, 'run')} out of view {needs} a look: ! goes there", "bold yellow"), None)

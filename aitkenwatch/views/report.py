@@ -60,8 +60,7 @@ class Printer:
 
 def _print_section(printer: Printer, section: Section, has_heading: bool, prune: bool) -> None:
     if has_heading:
-        name, facts = section.heading()
-        printer.print(Text.assemble((name, "bold"), f": {' · '.join(facts)}"))
+        printer.print(Text.assemble((section.name, "bold"), f": {section.facts}"))
     # What is piped is searched, so every name is whole and every column is there.
     width = printer.console.width if printer.console.is_terminal else sys.maxsize
     layout = Layout(section, section.rows, width, Choices(columns={"shape": False}))

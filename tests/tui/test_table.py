@@ -8,6 +8,7 @@ import time
 import pytest
 
 from aitkenwatch.engine import Tolerance
+from aitkenwatch.stop_files import Record, write_record
 from aitkenwatch.views.table import layout, row
 from tests.helpers import append, power_law, write_csv
 from tests.monitor.sweeps.grids import DAY, PLAN, write_grid, write_run
@@ -87,6 +88,18 @@ async def test_muting_a_setting_mutes_every_seed(grid):
         await showing(app, "diverged 1/3")
         await showing(app, "■ diverged  ")
     assert [path.parent.name for path in grid.glob("*/STOP")] == ["t00"]
+
+
+async def test_a_run_that_honours_its_stop_clears_its_alarm(tmp_path):
+    log = write_csv(tmp_path / "a/log.csv", loss=power_law(50))
+    async with running(tmp_path, "1 running", stop_file="STOP") as (app, _):
+        append(log, "".join(f"{step},nan\n" for step in range(51, 65)))
+        await showing(app, "wrote")
+        assert app.scene.banners
+        write_record(str(log.parent), Record(time=time.time(), step=64, verdict="diverged", reason="It was NaN."))
+        (log.parent / "STOP").unlink()
+        await showing(app, "✓ stopped")
+        assert not (app.scene.banners or app.scene.table.alarms)
 
 
 @pytest.mark.parametrize(
@@ -215,9 +228,10 @@ async def test_each_sweep_and_the_loose_runs_have_their_own_columns(tmp_path, mo
         await pilot.click("#table", offset=(5, 10))
         assert app.scene.table.selected.run.name == "cifar10/width=256"
         await pilot.resize_terminal(80, 16)
-        for key in "GkkkkgG":
+        await pilot.pause()
+        for key, shown in zip("GkkkkG", ("other", "16", "64", "256", "0.0003", "other"), strict=True):
             await pilot.press(key)
-            assert app.scene.table.selected.run.name.rpartition("=")[2][:5] in at_cursor(app) or key == "G"
+            assert at_cursor(app)[2:].split()[0] == shown
 
 
 @pytest.mark.parametrize("ascii_only", [False, True])

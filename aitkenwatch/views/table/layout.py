@@ -21,7 +21,7 @@ _USUAL_NAME_WIDTH = 14
 _LEAST_NAME_WIDTH = 6
 _IDENTITY_SHARE = 0.35
 """Of the width: what params or names may take before any figure but the main ones has its place."""
-_SEED_LEAD = " └ "
+_SEED_LEAD = " ╰ "
 
 # Each list is in the order in which its columns get room.
 _ANSWERS = ["baseline", "deadline", "target"]

@@ -48,7 +48,7 @@ class Section:
 
     @property
     def name(self) -> str:
-        return self.sweep.name if self.sweep else ""
+        return plain(self.sweep.name) if self.sweep else "Not in a sweep"
 
     @cached_property
     def abbreviated(self) -> Abbreviator:
@@ -151,10 +151,11 @@ class Section:
         """What every row would say alike."""
         return [plain(part) for part in (self.size, self.shared_metric, self.shared_step) if part]
 
-    def heading(self) -> tuple[str, list[str]]:
-        """Its name, and what to say after that."""
+    @property
+    def facts(self) -> str:
+        """What its heading says after its name."""
         size = [] if self.size else [plural(len(self.statuses), "run")]
-        return plain(self.name) or "Not in a sweep", [*size, *self.constants]
+        return " · ".join((*size, *self.constants))
 
 
 def _rows_of(sweep: Sweep, runs: Mapping[str, RunStatus], before: Section | None) -> list[Row]:

@@ -1,4 +1,4 @@
-"""The README's picture: the real app on the demo's sweep, a third of the way through.
+"""The README's picture: the real app on the demo's sweep, halfway through.
 
 python -m benchmarks.screenshot
 """
@@ -57,6 +57,6 @@ async def picture(path, keys, size):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch), contextlib.ExitStack() as books:
         for training in sweep_in(Path("runs"), books).values():
-            list(islice(training, STAGES // 3))
+            list(islice(training, STAGES // 2))
         _as_if_slow(Path("runs"))
-        (ROOT / "docs/screenshot.svg").write_text(asyncio.run(picture("runs/", [], (100, 30))))
+        (ROOT / "docs/screenshot.svg").write_text(asyncio.run(picture("runs/", [], (100, 28))))

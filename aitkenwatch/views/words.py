@@ -8,7 +8,9 @@ from aitkenwatch.logs.params.secrets import masked
 
 NOTHING = "–"
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_ASCII_PAIRS = "–- ·, ±~ …~ ★* ☆+ ▸> ■# ▲^ ↓v ↑^ →> ←< ✓= ─- │| ┤+ └+ ╰` ┬+ ┊: ┄- ░: ×x ●o ↻R ◆% ▁_ ▂_ ▃. ▄. ▅- ▆- ▇^ █^"
+_ASCII_PAIRS = (
+    "–- ·, ±~ …~ ★* ☆+ ▸> ■# ▲^ ↓v ↑^ →> ←< ✓= ─- │| ┤+ └+ ╰` ┬+ ┊: ┄- ░: ×x ●o ↻R ◆% ▁_ ▂_ ▃. ▄. ▅- ▆- ▇^ █^"
+)
 _ASCII = {ord(pair[0]): pair[1] for pair in _ASCII_PAIRS.split()}
 
 

@@ -46,7 +46,7 @@ async def test_a_grid_shows_params_and_moves_what_is_constant_to_the_title(grid)
         assert {"BEST", "FINAL", "CHANCE", "STAGES", "VERDICT"} <= set(titles)
         assert not {"METRIC", "STEP", "SEED", "BATCH_SIZE"} & set(titles)
         assert [words[:2] for words in rows] == [["0.0001", "32"], ["0.001", "256"], ["0.01", "32"], ["0.01", "256"]]
-        assert at_cursor(app).startswith("▸★0.0001")
+        assert at_cursor(app).startswith("▸★ 0.0001")
         assert re.search(r"\d+ · \d+m", at_cursor(app))
         assert re.search(r"Keep +t(09|10|11)/model_30.pt, the best saved by val_acc", screen(app))
 

@@ -157,7 +157,7 @@ async def test_it_waits_for_logs_and_then_alerts_unless_muted(tmp_path, muted):
         bells = []
         app.bell = lambda: bells.append(1)
         log = write_csv(tmp_path / "[red]x\x1b[2J/log.csv", loss=power_law(50))
-        await showing(app, "[red]x\\x1b[2J")
+        await showing(app, "─ [red]x\\x1b[2J")
         await pilot.press(*"M" * muted)
         append(log, "".join(f"{step},nan\n" for step in range(51, 65)))
         await showing(app, "NaN or infinite")

@@ -111,6 +111,6 @@ def test_the_report_has_the_same_table(tmp_path):
     printed = cli("report", tmp_path, "--total-steps", PLAN, "--baseline", "lr=0.01,seed=0", "--deadline", "20m").stdout
     heading, titles, leader, other, *_ = printed.splitlines()
     assert heading.endswith("2 settings × 7 seeds · val_loss · step 40/100")
-    assert (titles.split()[:3], leader.split()[:2]) == (["LR", "RUN", "BEST"], ["★0.1", "lr=0.1,seed=0"])
+    assert (titles.split()[:3], leader.split()[:3]) == (["LR", "RUN", "BEST"], ["★", "0.1", "lr=0.1,seed=0"])
     assert ("ahead" in leader, "40m late" in leader, "baseline" in other) == (True, True, True)
     assert "lr=0.1,seed=0: Against lr=0.01,seed=0: " in printed

@@ -204,11 +204,15 @@ def _answer_columns(section: Section) -> list[Column]:
     def by_target(row: Row) -> float:
         return _or_last(target.chance if (target := row.lead.forecast.target) else None, rises=True)
 
+    # They are about the metric, which must be named beside the figures of a score.
+    metric = section.statuses[0].metric
+    of_what = f" ({plain(metric)})" if section.sweep and metric and metric != section.sweep.metric else ""
     return [
         Column(
             name="baseline",
             about="Its lead, and its chance of ending better",
             title="VS BASELINE",
+            wide_title=f"VS BASELINE{of_what}",
             cell=against_baseline,
             order=by_baseline,
         ),
@@ -216,6 +220,7 @@ def _answer_columns(section: Section) -> list[Column]:
             name="target",
             about="The chance of meeting the target",
             title="TARGET",
+            wide_title=f"TARGET{of_what}",
             cell=lambda row, _: target_cell(row.lead),
             order=by_target,
         ),

@@ -14,8 +14,8 @@ from aitkenwatch.views.table.row import Row
 from aitkenwatch.views.table.section import Section
 from aitkenwatch.views.words import NOTHING, plain
 
-MARGIN = 2
-"""The cells before a row: the cursor, and the mark of standing."""
+MARGIN = 3
+"""The cells before a row: the cursor, the mark of standing, and a space, without which `×0.1` reads as a factor."""
 # Sizes in cells, chosen by eye with 80x24 as the design.
 _USUAL_NAME_WIDTH = 14
 _LEAST_NAME_WIDTH = 6
@@ -25,9 +25,9 @@ _SEED_LEAD = " ╰ "
 
 # Each list is in the order in which its columns get room.
 _ANSWERS = ["baseline", "deadline", "target"]
-_LIVE_SWEEP = ["final best", "chance"], [*_ANSWERS, "left", "best", "step"], ["spread", "keep", "shape"]
-_FINISHED_SWEEP = ["best"], [*_ANSWERS, "spread", "step"], ["keep", "shape"]
-_NO_SWEEP = ["final"], [*_ANSWERS, "left", "now", "metric", "step"], ["score", "best", "limit", "shape"]
+_LIVE_SWEEP = ["final best", "chance"], ["left", *_ANSWERS, "best", "step"], ["spread", "keep"]
+_FINISHED_SWEEP = ["best"], [*_ANSWERS, "spread", "step"], ["keep"]
+_NO_SWEEP = ["final"], ["left", *_ANSWERS, "now", "metric", "step"], ["score", "best", "limit", "shape"]
 """The main columns; the usual ones; and those for a wide screen."""
 
 
@@ -51,19 +51,18 @@ class Layout:
             name.removeprefix(SERIES) for name, is_on in choices.columns.items() if is_on and name.startswith(SERIES)
         ]
         self._columns = columns_of(section, series)
-        self._room = width - MARGIN - choices.tag_room + 1
-        """Each column takes its width and one cell for the gap after it. The last needs no gap."""
+        self._room = width - MARGIN - choices.tag_room
+        self._gap = 1
         self._cells = cache(self._measured_cells)
         self._widths: dict[str, int] = {}
         self._wide: set[str] = set()
         self._choose(identity_room=round(_IDENTITY_SHARE * width))
         self.shown = [column for name, column in self._columns.items() if name in self._widths]
-        self._gap = 2 if self._spare >= len(self.shown) - 1 else 1
         self._identity = [column for column in self.shown if _says_which(column.name)]
 
     @property
     def _spare(self) -> int:
-        return self._room - sum(self._widths.values()) - len(self._widths)
+        return self._room - sum(self._widths.values()) - self._gap * (len(self._widths) - 1)
 
     def _measured_cells(self, name: str, wide: bool) -> list[str]:
         return [self._columns[name].cell(row, wide) for row in self._rows]
@@ -87,7 +86,7 @@ class Layout:
         if name not in self._choices.columns and (is_constant or set(self._cells(name, False)) <= {NOTHING, ""}):
             return False
         width = self._least_name_width() if name == NAME.name else self._width_of(name, wide=False)
-        if width >= (self._spare if room is None else min(room, self._spare)):
+        if width + self._gap > (self._spare if room is None else min(room, self._spare)):
             return False
         self._widths[name] = width
         return True
@@ -152,12 +151,14 @@ class Layout:
         self._lengthen_names(up_to=identity_room)
         for name in params:
             self._add(name)
-        for name in ("left", *main):
+        for name in ("left", *_ANSWERS, *main):
             self._widen(name)
         self._add(NAME.name)
         self._lengthen_names(up_to=identity_room)
         for name in params:
             self._widen(name)
+        if self._spare >= len(self._widths):
+            self._gap = 2
         for name in extra:
             self._add(name)
         self._lengthen_names(up_to=self._room)
@@ -217,6 +218,7 @@ class Layout:
         line = Text.assemble(
             "▸" if at_cursor else " ",
             (MARKS[mark] if mark else " ", "dim" if mark is Mark.BEATEN else "bold green"),
+            " ",
             (identity[: -self._gap], badge.style if badge.is_alarm else ""),
             tags.ljust(self._choices.tag_room + self._gap) if identity else "",
             self._joined(figures, [self._cell(column, row) for column in figures]),

@@ -46,7 +46,7 @@ class Picture:
 
     @cached_property
     def problems(self) -> list[str]:
-        own = [f"{it.run.name}: {problem}" for it in self.snapshot.runs.values() for problem in it.problems]
+        own = [f"{it.run.name}: {problem}" for it in self.snapshot.runs.values() for problem in it.notes]
         return [*map(str, self.snapshot.problems), *own]
 
 

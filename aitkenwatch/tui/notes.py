@@ -105,5 +105,5 @@ def full_notes(scene: Scene, status: RunStatus, width: int) -> list[Text]:
         *_what_if_lines(scene, status, width),
         *_reason_lines(scene, status, width),
         *_fact_lines(status, _facts(scene, status), width),
-        *(line for problem in status.problems for line in wrapped(f"Note: {problem}", width, "yellow")),
+        *(line for problem in status.notes for line in wrapped(f"Note: {problem}", width, "yellow")),
     ]

@@ -23,7 +23,7 @@ import numpy as np
 
 from aitkenwatch.logs.files.clutter import is_config
 from aitkenwatch.logs.formats.tensorboard.records import HEADER, frame
-from aitkenwatch.logs.formats.tensorboard.scanning import find_records
+from aitkenwatch.logs.formats.tensorboard.scanning import find_records, joined_buffer
 from aitkenwatch.trainer.user_data import DataError, problem_from
 from tests.logs import writers
 from tests.logs.config import test_files, test_printed
@@ -78,7 +78,7 @@ def checksummed(records, framed):
 def event_payloads(rng):
     if rng.random() < 0.5:
         return random_payloads(rng, 100)
-    starts, lengths, _ = find_records(data := rng.choice(EVENT_FILES))
+    starts, lengths, _ = find_records(joined_buffer([data := rng.choice(EVENT_FILES)]))
     return [data[start : start + length] for start, length in zip(starts + HEADER, lengths, strict=True)]
 
 

@@ -75,6 +75,7 @@ class Workspace:
         self.runs: dict[str, Run] = {}
         """By key, which is the absolute path that the run first went by. A run is replaced, never altered."""
         self._options = options
+        self._once = once
         self._as_typed = {os.path.abspath(path): os.path.normpath(path) for path in paths}
         self._view = View(roots=tuple(self._as_typed), has_exclusions=bool(options.exclude))
         self._follower = Follower(self.roots, options, once)
@@ -184,6 +185,9 @@ class Workspace:
         return changed | gone | (self._apply_titles() if changed or gone else set())
 
     def _affects_grouping(self, updates: Updates) -> bool:
+        if self._once:
+            # No line will be added, so there is no later grouping to spare.
+            return bool(updates)
         affects = bool(updates.removed or updates.config_folders or updates.changed & self._resumed)
         for path in updates.removed:
             self._grouping_inputs.pop(path, None)
@@ -261,6 +265,14 @@ class Workspace:
         return set(renamed)
 
 
+@_collector_paused()
+def _runs_under(paths: Iterable[PathLike], options: ReadOptions) -> list[Run]:
+    """The workspace is freed before the collector resumes, which then has only the runs to look through."""
+    workspace = Workspace(paths, options, once=True)
+    workspace.advance()
+    return list(workspace.runs.values())
+
+
 def load(
     *paths: PathLike,
     metric: str | None = None,
@@ -278,6 +290,4 @@ def load(
         pattern=re.compile(pattern) if pattern else None,
         exclude=tuple(exclude),
     )
-    workspace = Workspace(paths, options, once=True)
-    workspace.advance()
-    return sorted(workspace.runs.values(), key=lambda run: run.name)
+    return sorted(_runs_under(paths, options), key=lambda run: run.name)

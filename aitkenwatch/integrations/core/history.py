@@ -4,8 +4,7 @@ import math
 from array import array
 from bisect import bisect_left
 from collections.abc import Mapping
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +13,10 @@ from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.log import printable
 from aitkenwatch.logs.model.names import counts
 from aitkenwatch.logs.model.points import Floats, Unit
-from aitkenwatch.logs.runs.locations import RunLog
 from aitkenwatch.logs.runs.roles import completed, name_and_meaning
 
 STATE_VERSION = 1
 EPOCH = "epoch"
-_NO_STREAM = cast(RunLog, SimpleNamespace(stream="", role=None))
-"""A job's own names are all that there is to go by: they come from no folder such as `train/`."""
 
 
 def number_of(value: Any) -> float | None:
@@ -118,7 +114,7 @@ class History:
 
     def _series(self, logged_name: str, unit: Unit, facts: Facts) -> Series:
         points = self._points[logged_name]
-        name, meaning = name_and_meaning(printable(logged_name), _NO_STREAM, False)
+        name, meaning = name_and_meaning(printable(logged_name))
         step = np.array(points.step)
         return Series(
             name=name,

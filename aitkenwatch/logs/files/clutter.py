@@ -38,7 +38,7 @@ _PICTURES_AND_SOUNDS = (".jpg", ".jpeg", ".JPEG", ".png", ".wav", ".flac")
 _NO_DIGITS = str.maketrans("", "", string.digits)
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class Entries:
     """What is left of a folder without its clutter, by name."""
 
@@ -49,10 +49,13 @@ class Entries:
     checkpoints: list[str] = field(default_factory=list)
     """Files and folders that may be checkpoints, and folders that may hold them."""
     has_broken_link: bool = False
-    is_environment: bool = False
+    has_hidden_folder: bool = False
 
     def __bool__(self) -> bool:
         return bool(self.logs or self.configs or self.folders)
+
+
+NO_ENTRIES = Entries()
 
 
 def is_config(name: str) -> bool:
@@ -109,7 +112,7 @@ def _add(entry: os.DirEntry[str], entries: Entries, folder: str, root: str) -> N
 
 
 def _thin_out(entries: Entries, folder_name: str) -> None:
-    listing = Listing(files=list(entries.logs), folders=list(entries.folders))
+    listing = Listing(list(entries.logs), list(entries.folders))
     kept = frameworks.worth_reading(folder_name, listing)
     if kept is not None:
         entries.logs = {name: entries.logs[name] for name in kept.files}
@@ -135,11 +138,15 @@ def sort_entries(
     for entry in listed:
         name = entry.name
         if name in _ENVIRONMENT_MARKS and folder != root:
-            return Entries(is_environment=True)
-        if name.endswith(_PICTURES_AND_SOUNDS) or name[0] == "." or (exclude and _is_excluded(entry, root, exclude)):
+            return Entries()
+        if name.endswith(_PICTURES_AND_SOUNDS):
             continue
         try:
-            if name in known and entry.is_file(follow_symlinks=False):
+            if name[0] == ".":
+                entries.has_hidden_folder |= not entry.is_file(follow_symlinks=False)
+            elif exclude and _is_excluded(entry, root, exclude):
+                continue
+            elif name in known and entry.is_file(follow_symlinks=False):
                 entries.logs[name] = known[name]
             else:
                 _add(entry, entries, folder, root)

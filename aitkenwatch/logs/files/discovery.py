@@ -11,11 +11,12 @@ from itertools import count
 from typing import NamedTuple
 
 from aitkenwatch.logs.files.clutter import (
+    NO_ENTRIES,
     Entries,
     is_config,
     sort_entries,
 )
-from aitkenwatch.logs.files.folders import Folder, stamp_of
+from aitkenwatch.logs.files.folders import Folder, Siblings, stamp_of
 from aitkenwatch.logs.formats import TEXT, Format, format_of
 from aitkenwatch.logs.formats.file_names import live_name
 from aitkenwatch.logs.model.options import ReadOptions
@@ -98,18 +99,22 @@ class Finder:
 
     def configs_in(self, folder: str) -> list[str]:
         if folder in self._folders:
-            return self._folders[folder].configs
+            return self._folders[folder].entries.configs
         try:
             return sorted(filter(is_config, os.listdir(folder)))
         except OSError:
             return []
+
+    def may_hide_a_folder(self, folder: str) -> bool:
+        """Whether a folder may have a hidden one in it. When one comes or goes, that counts as a change of config."""
+        return folder not in self._folders or self._folders[folder].entries.has_hidden_folder
 
     def watches(self, folder: str) -> bool:
         return folder in self._folders
 
     def checkpoints_in(self, folder: str) -> list[str]:
         if folder in self._folders:
-            return self._folders[folder].checkpoints
+            return self._folders[folder].entries.checkpoints
         try:
             with os.scandir(folder) as listing:
                 return sort_entries(list(listing), folder=folder, root=folder, exclude=(), known={}).checkpoints
@@ -170,12 +175,12 @@ class Finder:
         folder = self._data_queue.popleft()
         self._untidy_roots.add(folder.root)
         # One that has been written to since the search was given up may be a new run.
-        if folder.parent is None or folder.modified() >= folder.parent.given_up_at:
+        if folder.siblings is None or folder.modified() >= folder.siblings.given_up_at:
             self._visit(folder)
         elif not folder.removed:
             logger.debug("%s: passed over as part of a data set", folder.path)
             self._folders.pop(folder.path, None)
-            self.passed_over.add(folder.parent.path)
+            self.passed_over.add(folder.siblings.parent)
 
     def _visit(self, folder: Folder) -> None:
         folder.queued = False
@@ -185,7 +190,7 @@ class Finder:
             self._list(folder)
         except OSError as error:
             # A root that has gone may be a mount that will return, so what was read from it is kept.
-            if folder.parent is None or not isinstance(error, FileNotFoundError | NotADirectoryError):
+            if folder.siblings is None or not isinstance(error, FileNotFoundError | NotADirectoryError):
                 self.problems[folder.path] = Problem.of(ProblemKind.UNLISTABLE, reason=str(error.strerror))
             elif os.path.exists(folder.root):
                 self._empty(folder)
@@ -207,8 +212,8 @@ class Finder:
         folder.identity = identity
         self._by_identity[identity] = folder
 
-        exclude = self._options.exclude
-        entries = sort_entries(listed, folder=folder.path, root=folder.root, exclude=exclude, known=folder.logs)
+        exclude, known = self._options.exclude, folder.entries.logs
+        entries = sort_entries(listed, folder=folder.path, root=folder.root, exclude=exclude, known=known)
         folder.note_if_barren(entries, listed)
         # Neither an entry made within this tick of the clock, nor a link's target appearing, changes the stamp.
         is_recent = abs(time.time_ns() - status.st_mtime_ns) <= _CLOCK_TICK_NANOSECONDS
@@ -237,27 +242,31 @@ class Finder:
             del self._by_identity[folder.identity]
 
     def _empty(self, folder: Folder) -> None:
-        self._update(folder, Entries())
+        self._update(folder, NO_ENTRIES)
         self._forget_identity(folder)
 
     def _update(self, folder: Folder, entries: Entries) -> None:
         prefix = folder.path.removesuffix("/") + "/"
         changes = self._changes
-        for name in folder.logs.keys() - entries.logs.keys():
-            changes.added.pop(prefix + name, None)
-            changes.removed.add(prefix + name)
+        before, folder.entries = folder.entries, entries
+        for name in before.logs:
+            if name not in entries.logs:
+                changes.added.pop(prefix + name, None)
+                changes.removed.add(prefix + name)
         for name, file_format in entries.logs.items():
             path = prefix + name
             changes.added[path] = Found(file_format, folder.root)
             changes.removed.discard(path)
-        if entries.configs != folder.configs:
+        if entries.configs != before.configs or entries.has_hidden_folder != before.has_hidden_folder:
             changes.config_folders.add(folder.path)
-        if entries.checkpoints != folder.checkpoints:
+        if entries.checkpoints != before.checkpoints:
             changes.checkpoint_folders.add(folder.path)
-        folder.checkpoints = entries.checkpoints
-        folder.logs = entries.logs
-        folder.configs = entries.configs
+        if folder.children or entries.folders:
+            self._update_children(folder, prefix)
 
+    def _update_children(self, folder: Folder, prefix: str) -> None:
+        entries = folder.entries
+        siblings = folder.of_children = folder.of_children or Siblings(folder.path)
         for name in folder.children.keys() - entries.folders.keys():
             gone = folder.children.pop(name)
             self._empty(gone)
@@ -269,7 +278,7 @@ class Finder:
             path = prefix + name
             if path not in self._folders:
                 linked = folder.linked or entries.folders[name]
-                child = Folder(path=path, root=folder.root, parent=folder, linked=linked)
+                child = Folder(path, folder.root, siblings, linked)
                 folder.children[name] = self._folders[path] = child
                 self._enqueue(child)
 

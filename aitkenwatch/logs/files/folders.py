@@ -8,11 +8,11 @@ from aitkenwatch.logs.files.clutter import (
     BARREN_SIBLINGS,
     FOLDER_COST,
     MOST_MEDIA,
+    NO_ENTRIES,
     Entries,
     is_all_media,
     is_named_like_a_run,
 )
-from aitkenwatch.logs.formats import Format
 
 
 def stamp_of(status: os.stat_result) -> tuple[int, int, int]:
@@ -20,34 +20,41 @@ def stamp_of(status: os.stat_result) -> tuple[int, int, int]:
     return status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, slots=True)
+class Siblings:
+    """What the folders in one folder have turned out to hold."""
+
+    parent: str
+    barren: set[str] = field(default_factory=set)
+    """Those that hold nothing but media."""
+    media_count: int = 0
+    """What listing those has cost, in files."""
+    given_up_at: float = 0.0
+    """When that cost passed the limit, if it has."""
+
+
+@dataclass(eq=False, slots=True)
 class Folder:
     path: str
     root: str
-    parent: "Folder | None" = None
+    siblings: Siblings | None = None
+    """None for a root. A link to its parent would make a cycle, which only the collector could free."""
     linked: bool = False
     """Whether the way to it from its root passes a symbolic link."""
     identity: tuple[int, int] | None = None
     """Its device and inode."""
     stamp: tuple[int, int, int] | None = None
     """Its inode and times when last listed; None when it must be listed again."""
-    logs: dict[str, Format] = field(default_factory=dict)
-    configs: list[str] = field(default_factory=list)
-    checkpoints: list[str] = field(default_factory=list)
+    entries: Entries = NO_ENTRIES
     children: dict[str, "Folder"] = field(default_factory=dict)
-    barren_children: set[str] = field(default_factory=set)
-    """Its sub-folders that hold nothing but media."""
-    media_count: int = 0
-    """What listing those has cost, in files."""
-    given_up_at: float = 0.0
-    """When that cost passed the limit, if it has."""
+    of_children: Siblings | None = None
     queued: bool = False
     removed: bool = False
 
     @property
     def is_in_data_set(self) -> bool:
         """Whether it is yet to be listed, and the folders beside it have held nothing but media."""
-        if self.identity is not None or self.parent is None or len(self.parent.barren_children) < BARREN_SIBLINGS:
+        if self.identity is not None or self.siblings is None or len(self.siblings.barren) < BARREN_SIBLINGS:
             return False
         return not is_named_like_a_run(os.path.basename(self.path))
 
@@ -65,9 +72,9 @@ class Folder:
             return 0.0
 
     def note_if_barren(self, entries: Entries, listed: list[os.DirEntry[str]]) -> None:
-        parent = self.parent
-        if parent is not None and not entries and self.path not in parent.barren_children and is_all_media(listed):
-            parent.barren_children.add(self.path)
-            parent.media_count += max(len(listed), FOLDER_COST)
-            if parent.media_count >= MOST_MEDIA and not parent.given_up_at:
-                parent.given_up_at = time.time()
+        siblings = self.siblings
+        if siblings is not None and is_all_media(listed) and not entries and self.path not in siblings.barren:
+            siblings.barren.add(self.path)
+            siblings.media_count += max(len(listed), FOLDER_COST)
+            if siblings.media_count >= MOST_MEDIA and not siblings.given_up_at:
+                siblings.given_up_at = time.time()

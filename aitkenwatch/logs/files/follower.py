@@ -10,7 +10,7 @@ from aitkenwatch.logs.files.discovery import Finder, Found
 from aitkenwatch.logs.files.log_file import LogFile
 from aitkenwatch.logs.files.repeated_logs import NewestCheckpoints
 from aitkenwatch.logs.formats import TENSORBOARD
-from aitkenwatch.logs.formats.reader import BATCH_BYTES
+from aitkenwatch.logs.formats.reader import EVENT_BATCH_BYTES
 from aitkenwatch.logs.model.options import ReadOptions
 from aitkenwatch.logs.model.problems import Problem, ProblemKind, reading_failed
 
@@ -166,7 +166,7 @@ class Follower:
     def _small_event_files(self) -> list[LogFile]:
         """Those at the front of the queue that fit in one batch, which is much quicker than a batch for each."""
         batch = []
-        room = BATCH_BYTES
+        room = EVENT_BATCH_BYTES
         for file in self.due.values():
             if not file.unread or file.format is not TENSORBOARD or file.size > room:
                 break

@@ -9,6 +9,8 @@ from aitkenwatch.logs.model.problems import Problem
 
 BATCH_BYTES = 1 << 20
 """Tuned: large enough that numpy's overhead is small, and small enough to stay in the processor's cache."""
+EVENT_BATCH_BYTES = 2 << 20
+"""Tuned: the same for event files, which take more bytes to a point and more calls of numpy to a batch."""
 
 
 class Reader(ABC):

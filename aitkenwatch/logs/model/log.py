@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import get_args
 
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
@@ -24,7 +25,14 @@ def printable(name: str) -> str:
     return "".join(letter if letter.isprintable() else "\N{REPLACEMENT CHARACTER}" for letter in spaced)
 
 
-@dataclass(eq=False, kw_only=True)
+@lru_cache
+def _key_of(name: str, unit: Unit) -> SeriesKey:
+    """The runs of a sweep have the same few series, and so share their keys."""
+    is_plain = len(name) <= MAX_NAME_CHARACTERS and name.isprintable()
+    return name if is_plain else printable(name), unit
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
 class Log:
     series: dict[SeriesKey, RawSeries] = field(default_factory=dict)
     facts: Facts = NO_FACTS
@@ -50,15 +58,14 @@ class Log:
     def note_written(self, moment: float) -> None:
         self.written = max(self.written, moment)
 
-    def add(self, name: str, unit: Unit, points: Points, rising: bool | None = None) -> None:
-        if len(name) > MAX_NAME_CHARACTERS or not name.isprintable():
-            name = printable(name)
-        series = self.series.get((name, unit))
+    def add(self, name: str, unit: Unit, points: Points, rising: bool | None = None, part: slice | None = None) -> None:
+        key = _key_of(name, unit)
+        series = self.series.get(key)
         if series is None:
             if len(self.series) >= MAX_SERIES:
                 raise LogError(Problem.of(ProblemKind.TOO_MANY_SERIES, limit=MAX_SERIES))
-            series = self.series[name, unit] = RawSeries()
-        series.append(points, rising)
+            series = self.series[key] = RawSeries()
+        series.append(points, rising, part)
 
     def cell_problems(self, file_name: str) -> list[Problem]:
         """A column that has no number at all is text, and no loss with a bad cell."""

@@ -27,14 +27,28 @@ class Points(NamedTuple):
     epoch: Floats | None = None
 
     def take(self, which: slice | Indices | Mask) -> "Points":
-        return Points._make(None if column is None else column[which] for column in self)
+        step, value, wall, row, epoch = self
+        return Points(
+            step[which],
+            value[which],
+            None if wall is None else wall[which],
+            None if row is None else row[which],
+            None if epoch is None else epoch[which],
+        )
 
 
 NO_POINTS = Points(step=np.empty(0), value=np.empty(0))
+_NOTHING = slice(0, 0)
 
 
 def is_rising(step: Floats) -> bool:
     return bool((step[1:] > step[:-1]).all())
+
+
+def _column_of(points: Points, index: int) -> Floats:
+    """Points that lack the column get NaN."""
+    column = points[index]
+    return np.full(len(points.step), np.nan) if column is None else column
 
 
 class RawSeries:
@@ -43,41 +57,45 @@ class RawSeries:
     Appending costs what is appended, and never changes a point that was handed out earlier.
     """
 
-    __slots__ = ("_pending", "_store", "_stored", "count", "rising")
+    __slots__ = ("_filled", "_pending", "_room", "_store", "count", "rising")
 
     def __init__(self) -> None:
         self._store = NO_POINTS
-        self._stored = 0
-        """How much of the store is filled."""
+        """At first this is the batch that it was given, which may hold other series too."""
+        self._filled = _NOTHING
+        """The part of the store that has its points."""
+        self._room = 0
+        """The length of the store once that is its own, and so may be written to."""
         self._pending: list[Points] = []
         """Batches that have not been copied into the store yet."""
         self.count = 0
         self.rising = True
         """Whether every step is greater than the one before."""
 
-    def append(self, points: Points, rising: bool | None = None) -> None:
-        """Add at least one point. Give `rising` where it is already known whether their steps rise."""
+    def append(self, points: Points, rising: bool | None = None, part: slice | None = None) -> None:
+        """Add at least one point: all, or only a part. Give `rising` where it is known whether their steps rise."""
+        part = part or slice(0, len(points.step))
         if self.rising:
-            self.rising = is_rising(points.step) if rising is None else rising
-            if self.count and not points.step[0] > self._last_step():
+            self.rising = is_rising(points.step[part]) if rising is None else rising
+            if self.count and not points.step[part.start] > self._last_step():
                 self.rising = False
         if self.count:
-            self._pending.append(points)
+            self._pending.append(points.take(part))
         else:
             self._store = points
-            self._stored = len(points.step)
-        self.count += len(points.step)
+            self._filled = part
+        self.count += part.stop - part.start
 
     def points(self) -> Points:
         if self._pending:
             self._merge(growth=1.0)
         if len(self._store.step) == self.count:
             return self._store
-        return self._store.take(slice(self.count))
+        return self._store.take(self._filled)
 
     def expect(self, growth: float) -> None:
         """Make room to grow about this many times, so that a long log is not held twice: in batches, then whole."""
-        if self.count - self._stored >= _WORTH_MERGING:
+        if self.count - self._stored_count >= _WORTH_MERGING:
             self._merge(growth=min(growth, _MOST_GROWTH))
 
     def copy(self) -> "RawSeries":
@@ -86,32 +104,29 @@ class RawSeries:
         other.append(self.points(), rising=self.rising)
         return other
 
+    @property
+    def _stored_count(self) -> int:
+        return int(self._filled.stop - self._filled.start)
+
     def _last_step(self) -> float:
         if self._pending:
             return float(self._pending[-1].step[-1])
-        return float(self._store.step[self._stored - 1])
+        return float(self._store.step[self._filled.stop - 1])
 
     def _merge(self, growth: float) -> None:
-        # All columns keep one length, even one that first appears now.
-        room = len(self._store.step)
-        if room < self.count:
-            room = int(self.count * growth * _HEADROOM)
-        self._store = Points._make(self._merged_column(index, room) for index in range(len(Points._fields)))
-        self._stored = self.count
+        batches = [self._store.take(self._filled), *self._pending]
+        wanted = [any(column is not None for column in columns) for columns in zip(*batches, strict=True)]
+        start = self._stored_count
+        if self._room < self.count or wanted != [column is not None for column in self._store]:
+            self._room = max(self._room, int(self.count * growth * _HEADROOM))
+            # numpy asks for huge pages for a large block, which are ten times as cheap to fill.
+            block = iter(np.empty((sum(wanted), self._room)))
+            self._store = Points._make(next(block) if is_wanted else None for is_wanted in wanted)
+            start = 0
+        else:
+            del batches[0]
+        for index, column in enumerate(self._store):
+            if column is not None:
+                np.concatenate([_column_of(points, index) for points in batches], out=column[start : self.count])
+        self._filled = slice(0, self.count)
         self._pending = []
-
-    def _merged_column(self, index: int, room: int) -> Floats | None:
-        """One column of the store with the pending points added. Points that lack the column get NaN."""
-        column = self._store[index]
-        if column is None and all(points[index] is None for points in self._pending):
-            return None
-        if column is None or len(column) < room:
-            grown = np.empty(room)
-            grown[: self._stored] = np.nan if column is None else column[: self._stored]
-            column = grown
-        parts = []
-        for points in self._pending:
-            part = points[index]
-            parts.append(np.full(len(points.step), np.nan) if part is None else part)
-        np.concatenate(parts, out=column[self._stored : self.count])
-        return column

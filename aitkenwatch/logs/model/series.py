@@ -1,6 +1,6 @@
 """One metric of a run, and how the axes of two of them relate."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from operator import sub
 
 import numpy as np
@@ -21,7 +21,7 @@ _MOST_GAPS_BEHIND = 2
 """Tuned: series on one axis end within this many of their gaps of each other."""
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
+@dataclass(eq=False, slots=True)
 class Series:
     """One metric, with rising steps. Treat it as read-only: freezing it would slow a large sweep by a tenth."""
 
@@ -36,6 +36,7 @@ class Series:
     epoch: Floats | None = None
     rank: int = 0
     """Among series of one kind, the lowest is the best candidate."""
+    _: KW_ONLY
     abandoned: slice | None = None
     """Points from a stretch that the run gave up when it resumed from an earlier step."""
     provisional: int = 0

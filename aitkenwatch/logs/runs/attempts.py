@@ -35,13 +35,13 @@ class _Span(NamedTuple):
 def main_loss(log: Log) -> SeriesKey | None:
     """The loss that best shows how far a file's training has got."""
     ranked = []
-    for (name, unit), series in log.series.items():
-        meaning = meaning_of(name)
-        is_closing_average = series.count == 1 and name in frameworks.CLOSING_AVERAGES
-        if meaning.kind is Kind.LOSS and not is_closing_average:
-            preference = (meaning.role == "validation", meaning.rank, -series.count.bit_length())
-            ranked.append((preference, (name, unit)))
-    return min(ranked)[1] if ranked else None
+    loss = Kind.LOSS
+    for key, series in log.series.items():
+        meaning = meaning_of(key[0])
+        # A closing average is one point, under a name that may also be a curve's.
+        if meaning.kind is loss and not (series.count == 1 and key[0] in frameworks.CLOSING_AVERAGES):
+            ranked.append((meaning.role == "validation", meaning.rank, -series.count.bit_length(), key))
+    return min(ranked)[-1] if ranked else None
 
 
 def _wall_span(log: Log) -> _Span:

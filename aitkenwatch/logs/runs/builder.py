@@ -16,7 +16,7 @@ from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import Run
 from aitkenwatch.logs.model.sources import Link, Source
 from aitkenwatch.logs.runs.configs import read_configs
-from aitkenwatch.logs.runs.contents import Contents, Stitchers, contents_of
+from aitkenwatch.logs.runs.contents import Contents, contents_of
 from aitkenwatch.logs.runs.endings import crash_of
 from aitkenwatch.logs.runs.grouping import RunFiles
 from aitkenwatch.logs.runs.job_folders import is_within
@@ -24,6 +24,7 @@ from aitkenwatch.logs.runs.locations import RunLog
 from aitkenwatch.logs.runs.merging import merged, share_held
 from aitkenwatch.logs.runs.restarts import Stitcher
 from aitkenwatch.logs.runs.roles import completed
+from aitkenwatch.logs.runs.run_series import Stitchers
 
 logger = logging.getLogger(__name__)
 

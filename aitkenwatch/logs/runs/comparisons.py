@@ -10,9 +10,10 @@ from aitkenwatch.logs.model.names import Kind
 from aitkenwatch.logs.model.series import Series
 from aitkenwatch.logs.runs.agreement import Agreement, Compared, agreement_of, compared_in
 from aitkenwatch.logs.runs.attempts import main_loss
-from aitkenwatch.logs.runs.contents import Contents, Stitchers, contents_of
+from aitkenwatch.logs.runs.contents import Contents, contents_of
 from aitkenwatch.logs.runs.locations import Layout, Location, RunLog
 from aitkenwatch.logs.runs.restarts import Stitcher
+from aitkenwatch.logs.runs.run_series import Stitchers
 
 OPENING_POINTS = 12
 """Tuned: logs that lie far apart are compared only if this many of their first values are about the same."""

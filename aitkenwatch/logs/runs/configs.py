@@ -47,7 +47,11 @@ def config_paths(files: RunFiles, finder: Finder) -> list[str]:
     for folder in sorted(_config_folders(files)):
         paths += [f"{folder}/{name}" for name in finder.configs_in(folder) if _speaks_for(name, files)]
     if not files.shares_folder:
-        paths += frameworks.distant_configs(files.folder, files.first.path)
+        distant = frameworks.distant_configs(files.folder, files.first.path)
+        if not finder.may_hide_a_folder(files.folder):
+            # Each path is looked for at every poll, and most runs have no folder such as `.hydra`.
+            distant = [path for path in distant if not path.startswith(f"{files.folder}/.")]
+        paths += distant
     return paths
 
 

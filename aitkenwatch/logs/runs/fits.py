@@ -18,6 +18,8 @@ class _Start(NamedTuple):
 
 
 def _start_by_label(log: Log) -> _Start | None:
+    if not log.fit_labels:
+        return None
     rows = [label.first_row for label in log.fit_labels.values() if label.has_changed]
     return _Start(max(rows), previous_row=max(rows)) if rows else None
 
@@ -29,7 +31,7 @@ def _epoch_of(points: Points, unit: str) -> Floats | None:
 def _start_by_epoch(log: Log) -> _Start | None:
     """Where the main loss's epoch last went back to its first."""
     main = main_loss(log)
-    if main is None:
+    if main is None or (main[1] == "epoch" and log.series[main].rising):
         return None
     points = log.series[main].points()
     epoch = _epoch_of(points, main[1])
@@ -80,9 +82,10 @@ def validates_at_each_step(log: Log, main: SeriesKey) -> bool:
 
 def current_fit(log: Log) -> Log:
     """The log itself, unless it has begun again."""
-    start = max(filter(None, (_start_by_label(log), _start_by_epoch(log))), default=None)
-    if start is None:
+    starts = _start_by_label(log), _start_by_epoch(log)
+    if not any(starts):
         return log
+    start = max(filter(None, starts))
     series = {key: kept for key, whole in log.series.items() if (kept := _since(start, whole, key[1]))}
     settled = log.settled_counts
     if settled is not None:

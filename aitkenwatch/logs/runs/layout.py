@@ -19,8 +19,9 @@ from aitkenwatch.logs.runs.parts import join_parts
 from aitkenwatch.logs.runs.resumes import as_one_job, join_resumes
 
 _RANK = re.compile(r"(?i)[._-]?(?:rank|worker)[_-]?(\d+)")
-_MAY_NAME_A_ROLE = re.compile("|".join(ROLES), re.IGNORECASE)
-"""Much quicker than splitting the name of each run of a sweep into words."""
+_MAY_NAME_A_RANK = re.compile("rank|worker")
+_MAY_NAME_A_ROLE = re.compile("|".join(ROLES))
+"""For names in lower case. These are much quicker than the full tests, which nearly every run of a sweep fails."""
 _ANY_FILE = ".*"
 """Ends the stem of a family of files, which keeps it apart from the name of any one file."""
 
@@ -30,7 +31,9 @@ class _Ranks:
 
     def __init__(self, paths: list[str]) -> None:
         self._with_zero: set[tuple[str, str]] = set()
-        for path in filter(_RANK.search, paths):
+        for path in paths:
+            if not _MAY_NAME_A_RANK.search(path.lower()):
+                continue
             for file_or_folder in (path, os.path.dirname(path)):
                 found = _RANK.search(os.path.basename(file_or_folder))
                 if found and int(found[1]) == 0:
@@ -92,13 +95,13 @@ def _locate(file: LogFile, log: Log, ranks: _Ranks) -> tuple[Location, RunLog]:
         stem, run_log = _by_file_name(file, log, ranks)
     else:
         stem, run_log = "", RunLog(file, log)
-    return Location(folder=folder, stem=stem, format=file.format), run_log
+    return Location(folder, stem, file.format), run_log
 
 
 def _folder_role(folder: str, run_logs: list[RunLog]) -> Role | None:
     """The role of a folder named like `validation`, `eval_0` or `train_logs`, if its logs do not contradict it."""
     name = folder.rpartition("/")[2]
-    role = role_of(name) if _MAY_NAME_A_ROLE.search(name) else None
+    role = role_of(name) if _MAY_NAME_A_ROLE.search(name.lower()) else None
     if role is None or len(folder) <= len(run_logs[0].file.root):
         return None
     says_nothing_else = is_generic(name.removesuffix("_0").removesuffix("_inner"))

@@ -10,9 +10,9 @@ from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.names import Role, is_generic
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class RunLog:
-    """A log as a part of a run."""
+    """A log as a part of a run. Treat it as read-only."""
 
     file: LogFile
     log: Log

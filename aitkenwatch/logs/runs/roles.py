@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.model.limits import MAX_SERIES
 from aitkenwatch.logs.model.names import PART, WHOLE, Kind, Meaning, Role, meaning_of, roles_in, words
 from aitkenwatch.logs.model.series import Series
-from aitkenwatch.logs.runs.locations import RunLog
 
 _SUM_NAMES: dict[Role, str] = {"train": "train/loss (sum)", "validation": "val/loss (sum)"}
 _FEWEST_WITH_A_TOTAL = 3
@@ -18,14 +19,17 @@ _PRINTED_PRECISION = 0.005
 """Tuned: values that are printed with three digits add up to within this share."""
 
 
-def name_and_meaning(logged_name: str, run_log: RunLog, has_finished: bool) -> tuple[str, Meaning]:
+@lru_cache(maxsize=MAX_SERIES)
+def name_and_meaning(
+    logged_name: str, stream: str = "", stream_role: Role | None = None, has_finished: bool = False
+) -> tuple[str, Meaning]:
     """What a series is called in its run, and what it is. `has_finished` is whether its stream ever came to an end."""
     name = logged_name
     kind, role, rank = meaning_of(name)
     # A tag like `loss`, or `Training vs. Validation Loss`, leaves the role to the stream.
-    if run_log.stream and len(set(roles_in(name))) != 1:
-        name = f"{run_log.stream}/{name}"
-        role = run_log.role
+    if stream and len(set(roles_in(name))) != 1:
+        name = f"{stream}/{name}"
+        role = stream_role
         if kind is Kind.OTHER or role is None:
             kind, _, rank = meaning_of(name)
     if has_finished and logged_name in frameworks.CLOSING_AVERAGES:
@@ -80,11 +84,10 @@ def _sums(losses: list[Series]) -> dict[str, Series]:
     """Where a role has parts of a loss and no total, their sum is the loss."""
     sums = {}
     for role, name in _SUM_NAMES.items():
-        own = [loss for loss in losses if loss.role == role]
-        if len(own) < 2 or _has_total(own):
+        parts = [loss for loss in losses if loss.rank == PART and loss.role == role]
+        if len(parts) < 2 or _has_total([loss for loss in losses if loss.role == role]):
             continue
-        parts = [loss for loss in own if loss.rank == PART]
-        if len(parts) > 1 and (total := _total_among(parts)):
+        if total := _total_among(parts):
             sums[total.name] = replace(total, rank=WHOLE)
         elif total := _sum_of(parts, name):
             sums[name] = total
@@ -95,21 +98,25 @@ def _is_logged_with(score: Series, loss: Series) -> bool:
     return abs(len(loss) - len(score)) <= 1 and bool(loss.step[0] == score.step[0])
 
 
-def _validation_scores(series: Mapping[str, Series], training_losses: list[Series]) -> dict[str, Series]:
+def _validation_scores(bare_scores: list[Series], losses: list[Series]) -> dict[str, Series]:
     """A score with no role is from validation if it is logged apart from training, or its framework says so."""
+    training_losses = [loss for loss in losses if loss.role == "train"]
     if not training_losses:
         return {}
     found = {}
-    for name, score in series.items():
-        if score.kind is Kind.SCORE and score.role is None:
-            beside_training = any(_is_logged_with(score, loss) for loss in training_losses)
-            if not beside_training or frameworks.is_from_validation(name):
-                found[name] = replace(score, role="validation")
+    for score in bare_scores:
+        beside_training = any(_is_logged_with(score, loss) for loss in training_losses)
+        if not beside_training or frameworks.is_from_validation(score.name):
+            found[score.name] = replace(score, role="validation")
     return found
 
 
 def completed(series: Mapping[str, Series]) -> dict[str, Series]:
     """All of a run's series, with what no single one shows: the sums of parts, and the roles of bare scores."""
-    losses = [it for it in series.values() if it.kind is Kind.LOSS]
-    training_losses = [loss for loss in losses if loss.role == "train"]
-    return {**series, **_validation_scores(series, training_losses), **_sums(losses)}
+    loss, score = Kind.LOSS, Kind.SCORE
+    losses = [it for it in series.values() if it.kind is loss]
+    bare_scores = [it for it in series.values() if it.kind is score and it.role is None]
+    whole = dict(series)
+    if bare_scores:
+        whole |= _validation_scores(bare_scores, losses)
+    return whole | _sums(losses)

@@ -27,8 +27,8 @@ def test_any_chunking_gives_the_same_series(tmp_path, monkeypatch, name, seed):
     rng, data, path = random.Random(f"{name}{seed}"), SAMPLES[name], tmp_path / name
     whole = contents(watch(write(path, data).parents[name.count("/")], once=True))
     assert whole[0]
-    for module in (lines, event_file):
-        monkeypatch.setattr(module, "BATCH_BYTES", rng.choice([5000, 1 << 20]))
+    for module, constant in ((lines, "BATCH_BYTES"), (event_file, "EVENT_BATCH_BYTES")):
+        monkeypatch.setattr(module, constant, rng.choice([5000, 1 << 20]))
     monkeypatch.setattr(points, "_WORTH_MERGING", 1 + 50 * seed)
     write(path, b"")
     live, start = watch(tmp_path), 0

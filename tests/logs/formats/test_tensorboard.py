@@ -17,7 +17,7 @@ from aitkenwatch.logs.files.log_file import LogFile
 from aitkenwatch.logs.formats import TENSORBOARD
 from aitkenwatch.logs.formats.tensorboard import batches, event_file
 from aitkenwatch.logs.formats.tensorboard.records import frame
-from tests.logs.writers import START, events, loss_at, points, scalar, why_not, write
+from tests.logs.writers import START, events, loss_at, points, poll, scalar, watch, why_not, write
 
 NAME = "events.out.tfevents.1"
 FLOAT, DOUBLE, INT32, STRING, INT64, BFLOAT16, HALF = 1, 2, 3, 7, 9, 14, 19
@@ -136,7 +136,7 @@ def test_each_encoding(tmp_path, encoding, count):
 @pytest.mark.parametrize("seed", range(60))
 def test_random_files_with_damage(tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(event_file, "BATCH_BYTES", rng.choice([5000, 30_000, 1 << 20]))
+    monkeypatch.setattr(event_file, "EVENT_BATCH_BYTES", rng.choice([5000, 30_000, 1 << 20]))
     payloads = list(random_payloads(rng, 400))
     records = [bytearray(frame(payload)) for payload in payloads]
     # Bulk is passed over unchecked, and once a header is lost a record inside an image cannot be told from a real one.
@@ -157,6 +157,33 @@ def test_small_files_read_as_one_batch(tmp_path, seed):
     log_files = [opened(tmp_path / f"{NAME}.{n}", b"".join(map(frame, it))) for n, it in enumerate(files)]
     assert LogFile.read_together(log_files, once=True)
     assert list(map(held, log_files)) == list(map(by_library, files))
+
+
+@pytest.mark.parametrize(
+    "byte", [0, 1, 9, 20, -1], ids=["length", "high length", "its checksum", "payload", "checksum"]
+)
+def test_damage_among_images_that_are_seeked_past(tmp_path, monkeypatch, byte):
+    monkeypatch.setattr(event_file, "EVENT_BATCH_BYTES", 30_000)
+    image = Event(summary={"value": [{"tag": "media", "image": {"encoded_image_string": b"x" * 20_000}}]})
+    records = []
+    for step in range(60):
+        records += [bytearray(scalar(step, "loss", 2))] + [frame(image.SerializeToString())] * (step % 3 == 0)
+    (damaged,) = (at for at, record in enumerate(records) if record == scalar(40, "loss", 2))
+    records[damaged][byte] ^= 2
+    file = opened(tmp_path / NAME, b"".join(records))
+    file.read(math.inf, once=True)
+    assert file.reader.log.series["loss", "step"].points().step.tolist() == [*range(40), *range(41, 60)]
+    assert file.reader.damage == [sum(map(len, records[:damaged]))]
+
+
+def test_files_that_were_read_as_one_batch_grow_apart(tmp_path):
+    paths = [write(tmp_path / name / NAME, events(range(9), scale)) for scale, name in enumerate("abc", start=1)]
+    live = watch(tmp_path)
+    before = {run.name: points(run) for run in live.runs.values()}
+    write(paths[1], scalar(9, "loss", 7), "ab")
+    after = {run.name: points(run) for run in poll(live).runs.values()}
+    assert after == {run.name: points(run) for run in load(tmp_path)}
+    assert [name for name in "abc" if after[name] != before[name]] == ["b"]
 
 
 def test_one_cut_file_does_not_spoil_its_batch(tmp_path):

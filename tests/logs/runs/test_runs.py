@@ -64,6 +64,17 @@ def test_which_runs_a_config_speaks_for(runs, logs, config, plans):
     assert [found[name].total_steps for name in sorted(found)] == plans
 
 
+@pytest.mark.parametrize("folder_comes_first", [False, True])
+def test_a_hidden_config_that_comes_after_the_log(tmp_path, folder_comes_first):
+    write(tmp_path / "a/log.csv", table(STEPS))
+    live = writers.watch(tmp_path)
+    if folder_comes_first:
+        (tmp_path / "a/.hydra").mkdir()
+        writers.poll(live)
+    write(tmp_path / "a/.hydra/config.yaml", "max_steps: 100")
+    assert [run.total_steps for run in writers.poll(live).runs.values()] == [100]
+
+
 def test_configs_that_disagree_give_no_plan(runs):
     run = runs({"a/log.csv": table(STEPS), "a/config.yaml": "max_steps: 90", "a/args.json": '{"max_steps": 70}'})["a"]
     assert run.total_steps is None

@@ -2,27 +2,24 @@
 
 import threading
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aitkenwatch.logs.formats.tensorboard.events import parse_event, take_event
-from aitkenwatch.logs.formats.tensorboard.layouts import Layouts, Scalars
+from aitkenwatch.logs.formats.tensorboard.layouts import CONTINUES, Layouts, Scalars
 from aitkenwatch.logs.formats.tensorboard.records import HEADER
-from aitkenwatch.logs.formats.tensorboard.scanning import Records, items_at
+from aitkenwatch.logs.formats.tensorboard.scanning import Buffer, Records, items_at
 from aitkenwatch.logs.model.limits import MAX_SERIES
 from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.points import Floats, Indices, Mask, Points
 
-PADDING = bytes(32)
-"""Must follow the last record, since fields are fetched in fixed widths that may reach past a short one."""
-
-_OPENING = np.dtype([("time_key", "u1"), ("time", "<f8"), ("step_key", "u1"), ("step", "<u8")])
-"""An event's usual first bytes. The step is a varint of up to eight bytes."""
+_OPENING = np.dtype([("header", "V7"), ("time_key", "u1"), ("time", "<f8"), ("step_key", "u1"), ("step", "u1", 7)])
+"""An event's usual first bytes, after enough of its header to align the time. The step is a varint."""
+_OPENING_OFFSET = HEADER - _OPENING["header"].itemsize
 _TIME_FIELD_BYTES = 9
 _TIME_KEY, _STEP_KEY = 0x09, 0x10
-_CONTINUATION_BITS = np.uint64(0x8080808080808080)
 _RADIX_KEYS = 1 << 16
 """numpy sorts keys of sixteen bits by radix, which is several times quicker."""
 
@@ -32,7 +29,8 @@ _per_thread = threading.local()
 class _Openings(NamedTuple):
     wall: Floats
     step: Floats
-    body_starts: Indices
+    size: NDArray[np.uint8]
+    """The bytes of those two fields, after which the body begins."""
     is_usual: Mask
     """For the other records, the rest means nothing."""
 
@@ -45,50 +43,41 @@ def _layouts() -> Layouts:
     return layouts
 
 
-def _openings(data: bytes, starts: Indices) -> _Openings:
-    opening = items_at(data, f"V{_OPENING.itemsize}")[starts + HEADER].view(_OPENING)
+def _openings(data: Buffer, starts: Indices) -> _Openings:
+    opening = items_at(data, _OPENING.itemsize, offset=_OPENING_OFFSET)[starts].view(_OPENING)
     # Step 0 is not written at all.
-    has_step = opening["step_key"] == _STEP_KEY
-    varint = opening["step"] * has_step
-    # A varint ends at its first byte whose top bit is clear. That bit is isolated, and all above it is dropped.
-    end_bit = ~varint & _CONTINUATION_BITS
-    end_bit &= -end_bit
-    varint &= (end_bit - np.uint64(1)) & ~_CONTINUATION_BITS
-
-    step = varint & np.uint64(0x7F)
-    # The key and the first byte.
-    step_field_bytes = 2 * has_step.view(np.uint8)
-    longest = (int(end_bit.max()).bit_length() + 7) // 8
-    for place in range(1, longest):
-        step |= (varint >> np.uint64(place)) & np.uint64(0x7F << (7 * place))
-        step_field_bytes += (end_bit > np.uint64(1 << (8 * place))).view(np.uint8)
-    return _Openings(
-        wall=opening["time"].copy(),
-        step=step.view(np.int64).astype(np.float64),
-        body_starts=starts + (HEADER + _TIME_FIELD_BYTES) + step_field_bytes,
-        is_usual=(opening["time_key"] == _TIME_KEY) & (end_bit != 0),
-    )
+    continues = opening["step_key"] == _STEP_KEY
+    size = continues.view(np.uint8) + _TIME_FIELD_BYTES
+    step = np.zeros(len(starts))
+    # Each byte of a varint gives seven bits, the lowest first.
+    for place, column in enumerate(opening["step"].T):
+        size += continues.view(np.uint8)
+        byte = column.copy() * continues.view(np.uint8)
+        step += (byte & (CONTINUES - 1)).astype(np.float64) * float(CONTINUES**place)
+        continues = byte >= CONTINUES
+        if not continues.any():
+            break
+    is_usual = (opening["time_key"] == _TIME_KEY) & ~continues
+    return _Openings(wall=opening["time"], step=step, size=size, is_usual=is_usual)
 
 
-def _series_order(key: Indices, record: Indices, key_count: int) -> Indices:
-    """The order that puts values by series, and within a series by record."""
-    order = (key.astype(np.uint16) if key_count <= _RADIX_KEYS else key).argsort(kind="stable")
-    key, record = key[order], record[order]
-    # A series is out of order only if its records had several layouts.
-    if ((key[1:] == key[:-1]) & (record[1:] < record[:-1])).any():
-        return order[np.lexsort((record, key))]
-    return order
+def _within_series(is_marked: Mask, firsts: Indices) -> Mask:
+    """Which series have a marked pair of neighbours. The mask has one less than the values."""
+    is_marked[firsts[1:] - 1] = False
+    found = np.zeros(len(firsts), bool)
+    found[firsts.searchsorted(is_marked.nonzero()[0], side="right") - 1] = True
+    return found
 
 
 class Batch:
-    """`data` ends in PADDING. Its records belong to `logs`, whose bytes end at `ends`."""
+    """Its records belong to `logs`, whose bytes end at `ends`."""
 
-    def __init__(self, data: bytes, records: Records, *, logs: Sequence[Log], ends: list[int]) -> None:
+    def __init__(self, data: Buffer, records: Records, *, logs: Sequence[Log], ends: list[int]) -> None:
         self._data = data
         self._records = records
         self._logs = logs
-        record_counts = np.diff(records.starts.searchsorted(ends), prepend=0)
-        self._log_of_record = np.repeat(np.arange(len(logs)), record_counts)
+        self._record_edges = records.starts.searchsorted([0, *ends])
+        """The index of each log's first record, and then the count."""
         self._openings = _openings(data, records.starts)
         self._layouts = _layouts()
         self._scalars = Scalars()
@@ -96,19 +85,23 @@ class Batch:
     def decode(self) -> None:
         """Add the records to their logs."""
         records, openings = self._records, self._openings
-        body_lengths = (records.starts + HEADER + records.lengths - openings.body_starts) * openings.is_usual
-        unmatched = self._layouts.decode(self._data, openings.body_starts, body_lengths, self._scalars)
-        self._decode_singly(unmatched)
+        body_starts = records.starts + (openings.size + HEADER)
+        body_lengths = records.lengths - openings.size
+        body_lengths[~openings.is_usual] = 0
+        unmatched = self._layouts.decode(self._data, body_starts, body_lengths, self._scalars)
+        if len(unmatched):
+            self._decode_singly(unmatched)
         if self._scalars.records:
             self._add_series()
 
     def _decode_singly(self, indices: Indices) -> None:
         starts = (self._records.starts[indices] + HEADER).tolist()
         lengths = self._records.lengths[indices].tolist()
+        log_numbers = (self._record_edges.searchsorted(indices, side="right") - 1).tolist()
         records, tags, values = [], [], []
-        for index, start, length in zip(indices.tolist(), starts, lengths, strict=True):
-            event = parse_event(self._data[start : start + length])
-            for tag, value in take_event(event, self._logs[self._log_of_record[index]]):
+        for index, start, length, log_number in zip(indices.tolist(), starts, lengths, log_numbers, strict=True):
+            event = parse_event(self._data[start : start + length].tobytes())
+            for tag, value in take_event(event, self._logs[log_number]):
                 self._openings.wall[index] = event.wall_time
                 self._openings.step[index] = event.step
                 records.append(index)
@@ -117,24 +110,37 @@ class Batch:
         if records:
             self._scalars.add(records=np.array(records), tags=np.array(tags), values=np.array(values))
 
-    def _add_series(self) -> None:
-        scalars, tags = self._scalars, self._layouts.tags
-        record = np.concatenate(scalars.records)
-        # A series' key numbers both its log and its tag.
-        key = np.concatenate(scalars.tags)
+    def _keys(self, record: Indices) -> NDArray[np.integer]:
+        """For each value, a number for both its log and its tag."""
+        tag_count = len(self._layouts.tags)
+        key_count = tag_count * len(self._logs)
+        kind = np.uint16 if key_count < _RADIX_KEYS else np.intp
+        key: NDArray[np.integer] = np.concatenate(self._scalars.tags, dtype=kind, casting="unsafe")
         if len(self._logs) > 1:
-            key += self._log_of_record[record] * len(tags)
+            first_keys = np.arange(0, key_count, tag_count).astype(key.dtype)
+            key += first_keys.repeat(np.diff(self._record_edges)).take(record)
+        return key
+
+    def _add_series(self) -> None:
+        unsorted_record = np.concatenate(self._scalars.records)
+        unsorted_key = self._keys(unsorted_record)
+        order = unsorted_key.argsort(kind="stable")
+        key, record = unsorted_key.take(order), unsorted_record.take(order)
+        firsts = np.concatenate(([0], (key[1:] != key[:-1]).nonzero()[0] + 1))
+        # A series is out of order only if its records had several layouts.
+        if _within_series(record[1:] < record[:-1], firsts).any():
+            order = order.take(np.lexsort((record, key)))
+            record = unsorted_record.take(order)
         # Widening a signalling NaN would warn.
         with np.errstate(invalid="ignore"):
-            value = np.concatenate(scalars.values, dtype=np.float64)
+            value = np.concatenate(self._scalars.values, dtype=np.float64).take(order)
+        step = self._openings.step.take(record)
+        points = Points(step, value, wall=self._openings.wall[record])
 
-        order = _series_order(key, record, key_count=len(tags) * len(self._logs))
-        key, record, value = key[order], record[order], value[order]
-        step, wall = self._openings.step[record], self._openings.wall[record]
-        same_series = key[1:] == key[:-1]
-        all_rise = not (same_series & (step[1:] <= step[:-1])).any()
-        edges = [0, *(np.flatnonzero(~same_series) + 1).tolist(), len(key)]
-        for (first, last), series_key in zip(pairwise(edges), key[edges[:-1]].tolist(), strict=True):
-            log_number, tag_number = divmod(series_key, len(tags))
-            points = Points(step[first:last], value[first:last], wall[first:last])
-            self._logs[log_number].add(tags[tag_number], "step", points, rising=True if all_rise else None)
+        logs, tags = self._logs, self._layouts.tags
+        log_numbers, tag_numbers = np.divmod(key[firsts], len(tags))
+        are_rising = ~_within_series(step[1:] <= step[:-1], firsts)
+        parts = map(slice, firsts.tolist(), [*firsts[1:].tolist(), len(key)])
+        series = zip(log_numbers.tolist(), tag_numbers.tolist(), are_rising.tolist(), parts, strict=True)
+        for log_number, tag_number, rising, part in series:
+            logs[log_number].add(tags[tag_number], "step", points, rising, part)

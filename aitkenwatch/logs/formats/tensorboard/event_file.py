@@ -7,12 +7,12 @@ from itertools import accumulate
 
 import numpy as np
 
-from aitkenwatch.logs.formats.reader import BATCH_BYTES, Reader
+from aitkenwatch.logs.formats.reader import EVENT_BATCH_BYTES, Reader
 from aitkenwatch.logs.formats.tensorboard import records
-from aitkenwatch.logs.formats.tensorboard.batches import PADDING, Batch
+from aitkenwatch.logs.formats.tensorboard.batches import Batch
 from aitkenwatch.logs.formats.tensorboard.events import parse_event, take_event
 from aitkenwatch.logs.formats.tensorboard.records import HEADER, NO_LENGTH, OVERHEAD
-from aitkenwatch.logs.formats.tensorboard.scanning import all_intact, find_records
+from aitkenwatch.logs.formats.tensorboard.scanning import all_intact, find_records, joined_buffer, read_buffer
 from aitkenwatch.logs.model.limits import MAX_RECORD_BYTES
 from aitkenwatch.logs.model.options import ReadOptions
 from aitkenwatch.logs.model.points import Points
@@ -20,8 +20,8 @@ from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
 
 SMALLEST_BATCH = 4096
 """Tuned: for fewer new bytes than this, a plain loop is quicker than numpy."""
-_SERIES_PER_BATCH = 100
-_MOST_BATCHES_AT_ONCE = 8
+_SERIES_PER_BATCH = 200
+_MOST_BATCHES_AT_ONCE = 4
 """Tuned: each series costs a little in every batch, so a file with many of them is read in larger ones."""
 _BULK_SHARE_TO_SEEK = 0.5
 _BULK_RATIO_TO_KEEP_SEEKING = 4
@@ -35,18 +35,17 @@ class EventFile(Reader):
 
     def read(self, descriptor: int, offset: int, end: int) -> int:
         if self._mostly_bulk:
-            small, reached, passed = records.gather_around_bulk(descriptor, offset, end, budget=BATCH_BYTES)
+            small, reached, passed = records.gather_around_bulk(descriptor, offset, end, budget=EVENT_BATCH_BYTES)
             self._mostly_bulk = passed > _BULK_RATIO_TO_KEEP_SEEKING * len(small)
             if reached > offset and (not small or self.read_together([self], [small])):
                 return reached
         batches = min(1 + len(self.log.series) // _SERIES_PER_BATCH, _MOST_BATCHES_AT_ONCE)
-        data = os.pread(descriptor, min(batches * BATCH_BYTES, end - offset), offset)
-        used = self._read_batch(data) or self._read_singly(descriptor, data, offset, end)
-        return offset + used
+        size = min(batches * EVENT_BATCH_BYTES, end - offset)
+        return offset + (self._read_batch(descriptor, offset, size) or self._read_singly(descriptor, offset, size, end))
 
     @classmethod
     def read_together(cls, readers: Sequence[Reader], contents: Sequence[bytes]) -> bool:
-        data = b"".join([*contents, PADDING])
+        data = joined_buffer(contents)
         ends = list(accumulate(map(len, contents)))
         found = find_records(data)
         if not found.end or found.end != ends[-1] or not all_intact(data, found):
@@ -59,20 +58,22 @@ class EventFile(Reader):
         Batch(data, found, logs=[reader.log for reader in readers], ends=ends).decode()
         return True
 
-    def _read_batch(self, data: bytes) -> int:
+    def _read_batch(self, descriptor: int, offset: int, size: int) -> int:
         """The bytes used, which are none if they are few or damaged."""
-        if len(data) < SMALLEST_BATCH:
+        if size < SMALLEST_BATCH:
             return 0
+        data = read_buffer(descriptor, offset, size)
         found = find_records(data)
         if not found.end or not all_intact(data, found):
             return 0
         bulk = found.lengths[found.lengths >= records.LARGE].sum()
         self._mostly_bulk = bulk > _BULK_SHARE_TO_SEEK * found.end
-        Batch(data + PADDING, found, logs=[self.log], ends=[found.end]).decode()
+        Batch(data, found, logs=[self.log], ends=[found.end]).decode()
         return found.end
 
-    def _read_singly(self, descriptor: int, data: bytes, offset: int, end: int) -> int:
-        """The bytes used. The first record may be longer than `data`."""
+    def _read_singly(self, descriptor: int, offset: int, most: int, end: int) -> int:
+        """The bytes used. Only a first record that is longer than `most` takes more."""
+        data = os.pread(descriptor, most, offset)
         length = records.length_at(data, 0)
         size = length + OVERHEAD
         if length != NO_LENGTH and size > len(data) >= OVERHEAD:

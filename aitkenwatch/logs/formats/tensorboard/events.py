@@ -6,7 +6,6 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from aitkenwatch.logs import frameworks
-from aitkenwatch.logs.formats.json_lines import parse_json
 from aitkenwatch.logs.formats.protobuf import message_class
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.log import Log
@@ -104,6 +103,8 @@ def _facts_in(event: Any) -> Facts:
     """From a config that is logged as JSON text, or from the hparams plugin."""
     for value in event.summary.values:
         if value.tag in _CONFIG_TAGS and value.tensor.strings:
+            from aitkenwatch.logs.formats.json_lines import parse_json
+
             return frameworks.facts_of(parse_json(value.tensor.strings[0]))
         if value.tag == _HPARAMS_TAG:
             return _facts_in_hparams(value.metadata.plugin.content)

@@ -8,17 +8,21 @@ import math
 import struct
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aitkenwatch.logs.formats.tensorboard.events import parse_event, scalars_in
-from aitkenwatch.logs.formats.tensorboard.scanning import items_at
+from aitkenwatch.logs.formats.tensorboard.scanning import Buffer, items_at
 from aitkenwatch.logs.model.points import Indices, Mask
 
 Words = NDArray[np.uint64]
-"""Bodies of one length, one to a row, filled up to whole words with the bytes that follow them."""
+"""Bodies of one length, filled up to whole words with the bytes that follow them. They come one to a row.
+
+Their patterns, which are the bytes that never change, lie one to a column: numpy is slow along a short last axis.
+"""
 _WORD_BYTES = 8
 
 MAX_BODY = 4096
@@ -33,6 +37,7 @@ _SHORTEST_BLOB = 141
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
 """The usual odd multiplier for a hash of 64 bits."""
 _MULTIPLIERS = np.cumprod(np.full(MAX_BODY // _WORD_BYTES + 1, _GOLDEN_RATIO, np.uint64))
+_NO_INDICES = np.empty(0, np.intp)
 _PROBE = 1.2345678912345e-7
 """Any number that no log is likely to hold."""
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
@@ -44,7 +49,7 @@ _SUMMARY_KEY, _VALUE_KEY, _TAG_KEY = 0x2A, 0x0A, 0x0A
 _BLOB_KEYS = (0x22, 0x2A, 0x32)
 _LONG_OPENING_BYTES = 3
 """A key and a length of two bytes."""
-_CONTINUES = 0x80
+CONTINUES = 0x80
 """Set in each byte of a varint but its last."""
 
 
@@ -74,10 +79,12 @@ class Scalars:
         self.values.append(values)
 
 
-def _hashes(rows: Words) -> Words:
+def _hashes(patterns: Words) -> Words:
     # Folding the high half down keeps tags that differ only in a word's last bytes apart.
-    folded = rows ^ (rows >> np.uint64(32))
-    return np.asarray(folded @ _MULTIPLIERS[: rows.shape[1]], np.uint64)
+    folded = patterns >> np.uint64(32)
+    folded ^= patterns
+    folded *= _MULTIPLIERS[: len(patterns), None]
+    return np.asarray(folded.sum(axis=0))
 
 
 def _slot_of(number: float, body: bytes, start: int) -> Slot | None:
@@ -110,7 +117,11 @@ def _layout_of(body: bytes) -> _Layout | None:
         slots.append(slot)
         expected.append((tag, probe))
     event = parse_event(bytes(probed))
-    if not slots or event is None or scalars_in(event) != expected:
+    if event is None or scalars_in(event) != expected:
+        return None
+    # Any other event without scalars may hold facts, or differ at each step.
+    opens_a_file = event.HasField("file_version") and not event.HasField("summary")
+    if not slots and not opens_a_file:
         return None
     return _Layout(slots=tuple(slots), tags=[tag for tag, _ in expected])
 
@@ -124,56 +135,59 @@ class _Shape:
         mask[:length] = 0xFF
         for place, packing in slots:
             mask[place : place + struct.calcsize(packing)] = 0
-        self.mask = mask.view(np.uint64)
-        """Keeps the bytes that are the same at every step."""
-        self._patterns: Words = np.empty((0, width), np.uint64)
+        self._mask = mask.view(np.uint64)[:, None]
+        self._patterns: Words = np.empty((width, 0), np.uint64)
         self._hashes: Words = np.empty(0, np.uint64)
-        self._tags: Indices = np.empty((0, len(slots)), np.intp)
+        self._tags: Indices = np.empty((len(slots), 0), np.intp)
+
+    def patterns_of(self, bodies: Words) -> Words:
+        return np.bitwise_and(bodies.T, self._mask, order="C")
 
     def learn(self, patterns: Words, tags: list[list[int]]) -> None:
-        patterns = np.concatenate((self._patterns, patterns))
+        patterns = np.hstack((self._patterns, patterns))
         hashes = _hashes(patterns)
         order = hashes.argsort()
-        self._patterns = patterns[order]
+        self._patterns = patterns.take(order, axis=1)
         self._hashes = hashes[order]
-        self._tags = np.concatenate((self._tags, tags))[order]
+        self._tags = np.hstack((self._tags, np.array(tags, np.intp).T)).take(order, axis=1)
 
     def decode(self, bodies: Words, records: Indices, out: Scalars) -> Indices:
         """Decode the bodies that equal a layout, and return the places of the others."""
-        differences = bodies & self.mask
+        patterns = self.patterns_of(bodies)
         if len(self._hashes) == 1:
-            layouts = np.zeros(len(bodies), np.intp)
-            differences ^= self._patterns
+            differences = patterns != self._patterns
+            tags = np.broadcast_to(self._tags, (len(self.slots), len(bodies)))
         else:
-            layouts = np.minimum(self._hashes.searchsorted(_hashes(differences)), len(self._hashes) - 1)
-            differences ^= self._patterns.take(layouts, axis=0)
-        others = np.empty(0, np.intp)
+            layouts = self._hashes[:-1].searchsorted(_hashes(patterns))
+            differences = patterns != self._patterns.take(layouts, axis=1)
+            tags = self._tags.take(layouts, axis=1)
+        others = _NO_INDICES
         if differences.any():
-            matched = np.count_nonzero(differences, axis=1) == 0
-            others = np.flatnonzero(~matched)
-            bodies, records, layouts = bodies[matched], records[matched], layouts[matched]
+            differs = differences.any(axis=0)
+            (others,), (matched,) = differs.nonzero(), (~differs).nonzero()
+            bodies, records, tags = bodies.take(matched, axis=0), records.take(matched), tags.take(matched, axis=1)
         if len(bodies):
-            for index, (place, packing) in enumerate(self.slots):
+            for (place, packing), tags_there in zip(self.slots, tags, strict=True):
                 values = np.ndarray(len(bodies), dtype=packing, buffer=bodies, offset=place, strides=bodies.strides[:1])
-                out.add(records=records, tags=self._tags[:, index].take(layouts), values=values)
+                out.add(records=records, tags=tags_there, values=values)
         return others
 
 
-def _bytes_at(data: bytes, places: Indices, count: int) -> Indices:
-    """Row `n` has the byte that lies `n` after each place."""
-    return items_at(data, f"V{count}")[places].view(np.uint8).reshape(-1, count).T.astype(np.intp)
+def _bytes_at(data: Buffer, places: Indices, count: int) -> list[Indices]:
+    """Item `n` has the byte that lies `n` after each place."""
+    return [data[offset:].take(places).astype(np.intp) for offset in range(count)]
 
 
-def _lone_blobs(data: bytes, starts: Indices, lengths: Indices) -> Mask:
+def _lone_blobs(data: Buffer, starts: Indices, lengths: Indices) -> Mask:
     """Which bodies are one tag and one image, histogram or sound clip that fills the rest, all under 16 KiB."""
     ends = starts + lengths
 
     def fills_the_rest(places: Indices, *keys: int) -> Mask:
         """Whether a field with one of these keys and a two-byte length starts there and runs to the body's end."""
         key, low, high = _bytes_at(data, places, _LONG_OPENING_BYTES)
-        has_key = (key[:, None] == keys).any(axis=1)
-        has_long_length = (low >= _CONTINUES) & (high < _CONTINUES)
-        length = low - _CONTINUES + (high << 7)
+        has_key = np.logical_or.reduce([key == wanted for wanted in keys])
+        has_long_length = (low >= CONTINUES) & (high < CONTINUES)
+        length = low - CONTINUES + (high << 7)
         return np.asarray(has_key & has_long_length & (places + _LONG_OPENING_BYTES + length == ends))
 
     value_starts = starts + _LONG_OPENING_BYTES
@@ -181,7 +195,7 @@ def _lone_blobs(data: bytes, starts: Indices, lengths: Indices) -> Mask:
     tag_key, tag_length = _bytes_at(data, tag_starts, 2)
     after_tag = np.minimum(tag_starts + 2 + tag_length, ends)
     is_one_value = fills_the_rest(starts, _SUMMARY_KEY) & fills_the_rest(value_starts, _VALUE_KEY)
-    has_short_tag = (tag_key == _TAG_KEY) & (tag_length < _CONTINUES)
+    has_short_tag = (tag_key == _TAG_KEY) & (tag_length < CONTINUES)
     return np.asarray(is_one_value & has_short_tag & fills_the_rest(after_tag, *_BLOB_KEYS))
 
 
@@ -200,32 +214,27 @@ class Layouts:
             self.tags.append(tag.decode(errors="replace"))
         return self._tag_numbers[tag]
 
-    def decode(self, data: bytes, starts: Indices, lengths: Indices, out: Scalars) -> Indices:
-        """Decode the bodies that match a layout, and return the others' indices. A length of 0 matches none.
-
-        `data` must go on for a word past the last body.
-        """
-        # Bodies are sorted by length. Two lengths that no layout has stand for those that are not to be matched.
-        for_the_library, without_scalars = 0, MAX_BODY
-        keys = np.where((lengths > 0) & (lengths < MAX_BODY), lengths, for_the_library).astype(np.uint16)
-        long = np.flatnonzero(lengths >= _SHORTEST_BLOB)
+    def decode(self, data: Buffer, starts: Indices, lengths: Indices, out: Scalars) -> Indices:
+        """Decode the bodies that match a layout, and return the others' indices. A length of 0 or less matches none."""
+        # Bodies are sorted by length. Lengths that no layout has stand for those that are not to be matched.
+        without_scalars = MAX_BODY + 1
+        keys = lengths.clip(0, MAX_BODY).astype(np.uint16)
+        (long,) = (keys >= _SHORTEST_BLOB).nonzero()
         if len(long):
             keys[long[_lone_blobs(data, starts[long], lengths[long])]] = without_scalars
         order = keys.argsort(kind="stable")
-        counts = np.bincount(keys)
-        present = np.flatnonzero(counts)
+        keys, starts = keys.take(order), starts.take(order)
+        edges = [0, *((keys[1:] != keys[:-1]).nonzero()[0] + 1).tolist(), len(keys)]
 
-        unmatched = [np.empty(0, np.intp)]
-        first = 0
-        for length, count in zip(present.tolist(), counts[present].tolist(), strict=True):
-            records = order[first : first + count]
-            first += count
+        unmatched = [_NO_INDICES]
+        for (first, last), length in zip(pairwise(edges), keys[edges[:-1]].tolist(), strict=True):
             if length == without_scalars:
                 continue
-            if length != for_the_library and count >= MIN_ALIKE:
+            records = order[first:last]
+            if 0 < length < MAX_BODY and len(records) >= MIN_ALIKE:
                 width = math.ceil(length / _WORD_BYTES)
-                bodies = items_at(data, f"V{width * _WORD_BYTES}")[starts[records]].view(np.uint64)
-                records = self._decode_alike(bodies.reshape(count, width), records, length, out)
+                bodies = items_at(data, width * _WORD_BYTES)[starts[first:last]].view(np.uint64)
+                records = self._decode_alike(bodies.reshape(-1, width), records, length, out)
             unmatched.append(records)
         return np.sort(np.concatenate(unmatched))
 
@@ -233,9 +242,9 @@ class Layouts:
         """Try the known shapes of this length, then learn from what is left. Returns the records not decoded."""
         for known in reversed(self._shapes_by_length[length].values()):
             others = known.decode(bodies, records, out)
+            if not len(others):
+                return others
             bodies, records = bodies[others], records[others]
-            if not len(records):
-                return records
         unlearnt: list[Indices] = []
         while len(records) and len(unlearnt) <= _MOST_WITHOUT_SCALARS:
             shape = self._learn(bodies, length)
@@ -259,7 +268,7 @@ class Layouts:
         if first.slots not in shapes:
             shapes[first.slots] = _Shape(first.slots, length, width=bodies.shape[1])
         shape = shapes[first.slots]
-        patterns = bodies & shape.mask
+        patterns = shape.patterns_of(bodies)
         _, distinct = np.unique(_hashes(patterns), return_index=True)
         learnt, tags = [], []
         of_other_shapes = 0
@@ -272,5 +281,5 @@ class Layouts:
                 of_other_shapes += 1
                 if of_other_shapes > _MOST_OF_OTHER_SHAPES:
                     break
-        shape.learn(patterns[learnt], tags)
+        shape.learn(patterns[:, learnt], tags)
         return shape

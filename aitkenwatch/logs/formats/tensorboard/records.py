@@ -15,6 +15,8 @@ LENGTH_BYTES = 8
 CHECKSUM_BYTES = 4
 HEADER = LENGTH_BYTES + CHECKSUM_BYTES
 OVERHEAD = HEADER + CHECKSUM_BYTES
+LENGTH_AND_CHECKSUM = struct.Struct("<QI")
+_LENGTH = struct.Struct("<Q")
 MASK_ROTATION = 15
 MASK_OFFSET = 0xA282EAD8
 ALL_32_BITS = 0xFFFFFFFF
@@ -29,7 +31,7 @@ _SEEK_COST_BYTES = 100
 """Tuned: what a seek counts for in a batch, so that a batch of nothing but large records also ends."""
 _TAG_REACH = 100
 """A record's tag starts within about this many bytes."""
-_CACHED_HEADERS = 4096
+_CACHED_LENGTHS = 4096
 """Tuned: a file's records have few different lengths."""
 
 _VARINT = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
@@ -56,19 +58,21 @@ def masked_crc(data: bytes) -> bytes:
 
 
 def frame(payload: bytes) -> bytes:
-    length = struct.pack("<Q", len(payload))
+    length = _LENGTH.pack(len(payload))
     return length + masked_crc(length) + payload + masked_crc(payload)
 
 
-@lru_cache(maxsize=_CACHED_HEADERS)
-def length_in(header: bytes) -> int:
-    """The length of the payload, or NO_LENGTH."""
-    length, checksum = header[:LENGTH_BYTES], header[LENGTH_BYTES:]
-    return int.from_bytes(length, "little") if masked_crc(length) == checksum else NO_LENGTH
+@lru_cache(maxsize=_CACHED_LENGTHS)
+def checksum_of_length(length: int) -> int:
+    return int.from_bytes(masked_crc(_LENGTH.pack(length)), "little")
 
 
 def length_at(data: bytes, start: int) -> int:
-    return length_in(data[start : start + HEADER])
+    """The length of the payload, or NO_LENGTH."""
+    if start + HEADER > len(data):
+        return NO_LENGTH
+    length, checksum = LENGTH_AND_CHECKSUM.unpack_from(data, start)
+    return length if checksum == checksum_of_length(length) else NO_LENGTH
 
 
 def payload_at(data: bytes, start: int) -> bytes | None:
@@ -93,7 +97,10 @@ def next_header(data: bytes, after: int) -> int | None:
 
 def _varint_value(varint: bytes) -> int:
     """Each byte gives seven bits, the lowest first."""
-    return sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(varint))
+    value = 0
+    for byte in reversed(varint):
+        value = (value << 7) | (byte & 0x7F)
+    return value
 
 
 def is_bulk(data: bytes, start: int, length: int) -> bool:
@@ -115,17 +122,27 @@ class Gathered(NamedTuple):
     bytes_passed: int
 
 
+def _front_of(data: bytes) -> int:
+    """The bytes of the whole records at the front, going by their lengths alone. An empty one may be no record."""
+    used = 0
+    last_start = len(data) - OVERHEAD
+    length_in = _LENGTH.unpack_from
+    while used < last_start:
+        (length,) = length_in(data, used)
+        if not 0 < length <= last_start - used:
+            break
+        used += length + OVERHEAD
+    return used
+
+
 def gather_around_bulk(descriptor: int, offset: int, end: int, budget: int) -> Gathered:
-    """Small records from among large ones, which are seeked past."""
+    """Small records, yet to be checked, from among large ones, which are seeked past."""
     pieces = []
     passed = 0
     while budget > 0:
         data = os.pread(descriptor, min(_PEEK_BYTES, end - offset), offset)
-        used = 0
-        length = length_in(data[:HEADER])
-        while length != NO_LENGTH and used + length + OVERHEAD <= len(data):
-            used += length + OVERHEAD
-            length = length_in(data[used : used + HEADER])
+        used = _front_of(data)
+        length = length_at(data, used)
         pieces.append(data[:used])
         offset += used
         budget -= used + _SEEK_COST_BYTES

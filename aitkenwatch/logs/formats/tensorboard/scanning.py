@@ -1,7 +1,8 @@
 """Finds and checks thousands of records at once. The result is what `records` would give one by one."""
 
-import struct
-from typing import Any, NamedTuple
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import google_crc32c
 import numpy as np
@@ -11,20 +12,24 @@ from aitkenwatch.logs.formats.tensorboard.records import (
     ALL_32_BITS,
     CHECKSUM_BYTES,
     HEADER,
-    LENGTH_BYTES,
+    LENGTH_AND_CHECKSUM,
     MASK_OFFSET,
     MASK_ROTATION,
-    NO_LENGTH,
     OVERHEAD,
-    length_in,
-    masked_crc,
+    checksum_of_length,
 )
 from aitkenwatch.logs.model.points import Indices
 
+Buffer = NDArray[np.uint8]
+"""Some bytes of a file, and then `PADDING` more."""
+PADDING = 32
+"""Derived: fields are fetched in fixed widths, which reach at most this far past a short record."""
+
 _SHORT = 256
 """Derived: a length below this fits in one byte. Nearly every record of scalars is that short."""
-_SHORT_CHECKSUMS = np.frombuffer(b"".join(masked_crc(struct.pack("<Q", length)) for length in range(_SHORT)), "<u4")
+_SHORT_CHECKSUMS = np.array([checksum_of_length(length) for length in range(_SHORT)], np.uint32)
 _WORD_BYTES = 4
+_WORD_BITS = 32
 _CRC32C_POLYNOMIAL = 0x82F63B78
 
 
@@ -37,107 +42,109 @@ class Records(NamedTuple):
     end: int
 
 
-def items_at(data: bytes | NDArray[np.uint8], kind: str) -> NDArray[Any]:
-    """A view with an item of this type at every byte, so that indexing it gathers from many offsets at once."""
-    size = np.dtype(kind).itemsize
-    return np.ndarray(shape=max(len(data) - size + 1, 0), dtype=kind, buffer=data, strides=(1,))
+def read_buffer(descriptor: int, offset: int, size: int) -> Buffer:
+    data = np.empty(size + PADDING, np.uint8)
+    size = os.preadv(descriptor, [data[:size].data], offset)
+    return data[: size + PADDING]
 
 
-def _short_candidates(data: bytes) -> tuple[Indices, Indices]:
-    """Places that look like the header of a short record, and those lengths.
+def joined_buffer(contents: Sequence[bytes]) -> Buffer:
+    return np.frombuffer(bytearray().join([*contents, bytes(PADDING)]), np.uint8)
 
-    Such a length is one byte and seven zeros, and seven zeros always cover an aligned 32-bit word.
+
+def items_at(data: Buffer, size: int, offset: int = 0) -> NDArray[np.void]:
+    """A view with an item at every byte from `offset` on, so that indexing it gathers from many places at once."""
+    return np.ndarray(len(data) - offset - size + 1, dtype=f"V{size}", buffer=data, offset=offset, strides=(1,))
+
+
+def _short_candidates(data: Buffer) -> tuple[Indices, Indices]:
+    """Places that look like the header of a short record, and those lengths. It need not find them all.
+
+    Such a length is one byte and seven zeros, and seven zeros always cover an aligned 32-bit word. So a header lies
+    in four words: one that ends with the length, a zero, and two that hold the checksum.
     """
-    if len(data) < OVERHEAD:
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    words = np.frombuffer(data, "<u4", count=(len(data) - LENGTH_BYTES) // _WORD_BYTES)
+    words = np.frombuffer(data, "<u4", count=(len(data) - PADDING) // _WORD_BYTES)
     is_zero = words == 0
-    before_zeros = np.flatnonzero(is_zero[1:] > is_zero[:-1])
-    # The length is the last byte that is not zero in the word before.
-    lead = words[before_zeros]
-    last_byte = (lead > 0xFF).view(np.uint8) + (lead > 0xFFFF).view(np.uint8) + (lead > 0xFFFFFF).view(np.uint8)
-    starts = _WORD_BYTES * before_zeros + last_byte
-    headers = items_at(data, f"V{HEADER}")[starts].view("<u4").reshape(-1, HEADER // _WORD_BYTES)
-    low_half, high_half, checksums = headers.T
-    lengths = low_half.astype(np.intp)
-    sound = (_SHORT_CHECKSUMS.take(lengths, mode="clip") == checksums) & (high_half == 0) & (lengths < _SHORT)
+    # The test of the fourth word passes over histograms, whose whole numbers make every other word zero.
+    (firsts,) = (is_zero[1:-2] > (is_zero[:-3] | is_zero[3:])).nonzero()
+    first, third, fourth = words.take(firsts), words[2:].take(firsts), words[3:].take(firsts)
+    # The length is the last byte of the first word that is not zero.
+    place = (first > 0xFF).view(np.uint8) + (first > 0xFFFF).view(np.uint8) + (first > 0xFFFFFF).view(np.uint8)
+    shift = (8 * place).astype(np.uint32)
+    lengths = (first >> shift).astype(np.intp)
+    starts = _WORD_BYTES * firsts + place
+    rest = _WORD_BITS - shift
+    checksums = (third >> shift) | (fourth << rest)
+    sound = (_SHORT_CHECKSUMS.take(lengths) == checksums) & (third << rest == 0)
     if sound.all():
         return starts, lengths
     return starts[sound], lengths[sound]
 
 
-def _whole_short_candidates(data: bytes) -> tuple[Indices, Indices, Indices]:
-    """The starts, lengths and ends of the candidates that end within the data."""
-    starts, lengths = _short_candidates(data)
-    ends = starts + lengths + OVERHEAD
-    if (ends[:-1] <= ends[1:]).all():
-        # A slice spares the copies that a mask makes.
-        count = int(ends.searchsorted(len(data), side="right"))
-        return starts[:count], lengths[:count], ends[:count]
-    whole = ends <= len(data)
-    return starts[whole], lengths[whole], ends[whole]
-
-
-def find_records(data: bytes) -> Records:
+def find_records(data: Buffer) -> Records:
     """The whole records at the front of `data`.
 
     Candidates that follow one another form a chain, which is taken at once; Python steps only between chains.
     """
-    starts, lengths, ends = _whole_short_candidates(data)
-    firsts = np.flatnonzero(starts != np.concatenate(([-1], ends[:-1])))
-    sizes = np.diff(firsts, append=len(starts))
-    chain_ends = ends[firsts + sizes - 1].tolist()
-    chain_at = {start: chain for chain, start in enumerate(starts[firsts].tolist())}
+    size = len(data) - PADDING
+    starts, lengths = _short_candidates(data)
+    ends = starts + lengths
+    ends += OVERHEAD
+    whole = (ends > size).nonzero()[0].min(initial=len(ends))
+    starts, lengths, ends = starts[:whole], lengths[:whole], ends[:whole]
+    firsts = np.concatenate(([0], (starts[1:] != ends[:-1]).nonzero()[0] + 1))[:whole]
+    sizes = np.concatenate((firsts[1:], [whole])) - firsts
+    end_of_chain = dict(zip(starts[firsts].tolist(), ends[firsts + sizes - 1].tolist(), strict=True))
 
     position = 0
-    chains_taken, other_starts = [], []
+    other_starts = []
+    view = data.data
     while True:
-        chain = chain_at.get(position)
-        if chain is not None:
-            chains_taken.append(chain)
-            position = chain_ends[chain]
-        length = length_in(data[position : position + HEADER])
+        position = end_of_chain.pop(position, position)
+        length, checksum = LENGTH_AND_CHECKSUM.unpack_from(view, position)
         after = position + length + OVERHEAD
-        if length == NO_LENGTH or after > len(data):
+        if after > size or checksum != checksum_of_length(length):
             break
         other_starts.append(position)
         position = after
 
-    if len(chains_taken) < len(firsts):
-        # The other chains lie inside payloads, or after damage.
-        is_taken = np.isin(np.arange(len(firsts)), chains_taken)
-        starts = starts[np.repeat(is_taken, sizes)]
+    if end_of_chain:
+        # The chains that were not reached lie inside payloads, or after damage.
+        is_reached = np.ones(len(firsts), bool)
+        is_reached[starts[firsts].searchsorted(list(end_of_chain))] = False
+        starts = starts[np.repeat(is_reached, sizes)]
     elif not other_starts:
         return Records(starts, lengths, end=position)
-    starts = np.sort(np.concatenate((starts, np.array(other_starts, dtype=np.intp))), kind="stable")
-    return Records(starts, lengths=np.diff(starts, append=position) - OVERHEAD, end=position)
+    edges = np.sort(np.concatenate((starts, [*other_starts, position])), kind="stable")
+    return Records(edges[:-1], lengths=np.diff(edges) - OVERHEAD, end=position)
 
 
-def _restarting_header() -> np.void:
-    """Twelve bytes that take the CRC register from zero to its initial value: the polynomial run backwards."""
+def _restarting_word() -> int:
+    """The four bytes that take the CRC register from zero to its initial value: the polynomial run backwards."""
     register = ALL_32_BITS
-    for _ in range(32):
+    for _ in range(_WORD_BITS):
         if register >> 31:
             register = ((register ^ _CRC32C_POLYNOMIAL) << 1) | 1
         else:
             register <<= 1
         register &= ALL_32_BITS
-    return np.void(bytes(LENGTH_BYTES) + struct.pack("<I", register))
+    return register
 
 
-_RESTARTING_HEADER = _restarting_header()
+_RESTARTING_WORD = _restarting_word()
 
 
-def all_intact(data: bytes, records: Records) -> bool:
-    """Verify the payloads of at least one record with a single checksum.
+def all_intact(data: Buffer, records: Records) -> bool:
+    """Verify the payloads of at least one record with a single checksum. This overwrites all that lies between them.
 
-    A payload followed by its unmasked CRC leaves the register at zero, and each header is overwritten so as to
-    start it afresh. One bad record leaves a remainder that the rest cannot clear.
+    A payload followed by its unmasked CRC leaves the register at zero, and the next header becomes zeros and a word
+    that starts it afresh. One bad record leaves a remainder that the rest cannot clear.
     """
-    checksum_starts = records.starts + records.lengths + HEADER
-    copy = np.frombuffer(data, np.uint8, count=checksum_starts[-1] + CHECKSUM_BYTES).copy()
-    words = items_at(copy, "<u4")
-    rotated = words[checksum_starts] - np.uint32(MASK_OFFSET)
-    words[checksum_starts] = ~((rotated << MASK_ROTATION) | (rotated >> (32 - MASK_ROTATION)))
-    items_at(copy, f"V{HEADER}")[records.starts] = _RESTARTING_HEADER
-    return bool(google_crc32c.extend(ALL_32_BITS, copy) == ALL_32_BITS)
+    places = records.starts + records.lengths
+    rotated = items_at(data, CHECKSUM_BYTES, offset=HEADER)[places].view("<u4") - np.uint32(MASK_OFFSET)
+    seams = np.empty((len(places), 2), "<u8")
+    seams[:, 0] = ~((rotated << MASK_ROTATION) | (rotated >> (_WORD_BITS - MASK_ROTATION)))
+    seams[:, 1] = _RESTARTING_WORD << _WORD_BITS
+    between_payloads = items_at(data, OVERHEAD, offset=HEADER)
+    between_payloads[places] = seams.view(between_payloads.dtype).ravel()
+    return bool(google_crc32c.value(data[HEADER : records.end]) == ALL_32_BITS)

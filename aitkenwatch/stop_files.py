@@ -6,6 +6,7 @@ Jobs import this, so it needs the standard library alone.
 import json
 import os
 import stat
+import sys
 import tempfile
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -20,8 +21,6 @@ FILE_MODE = 0o644
 """The job and the watcher may belong to different users, and a temporary file starts out private."""
 MOST_BYTES = 1 << 16
 """Chosen: either file holds one sentence and a path."""
-LARGEST_NUMBER = 1e18
-"""Above any step or time, and false of NaN."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +42,9 @@ class Record:
     reason: str = ASKED
     saved: str | None = None
     """The checkpoint that it wrote before it stopped."""
-    run: str | None = None
-    """The run's log, from the record's folder. The watcher adds it, for a folder that other runs use too."""
+    logged_step: float | None = None
+    logged_value: float | None = None
+    """The log's last point then, with None for NaN. The watcher adds it, to tell this run from the next one there."""
 
 
 def _write(path: str, content: dict[str, Any]) -> None:
@@ -82,7 +82,7 @@ def _read(path: str) -> dict[str, Any] | None:
 def _number(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return value if abs(value) < LARGEST_NUMBER else None
+    return value if abs(value) <= sys.float_info.max else None
 
 
 def _text(value: object) -> str | None:
@@ -105,13 +105,13 @@ def read_request(path: str) -> Request | None:
     )
 
 
-def write_record(folder: str, record: Record) -> None:
-    _write(os.path.join(folder, RECORD_NAME), {"version": RECORD_VERSION} | asdict(record))
+def write_record(folder: str, record: Record, name: str = RECORD_NAME) -> None:
+    _write(os.path.join(folder, name), {"version": RECORD_VERSION} | asdict(record))
 
 
-def read_record(folder: str) -> Record | None:
+def read_record(folder: str, name: str = RECORD_NAME) -> Record | None:
     """None also for a damaged record, and for one of a later version, whose fields may mean something else."""
-    content = _read(os.path.join(folder, RECORD_NAME)) or {}
+    content = _read(os.path.join(folder, name)) or {}
     time = _number(content.get("time"))
     if content.get("version") != RECORD_VERSION or time is None:
         return None
@@ -122,5 +122,6 @@ def read_record(folder: str) -> Record | None:
         verdict=_text(content.get("verdict")),
         reason=_text(content.get("reason")) or ASKED,
         saved=_text(content.get("saved")),
-        run=_text(content.get("run")),
+        logged_step=_number(content.get("logged_step")),
+        logged_value=_number(content.get("logged_value")),
     )

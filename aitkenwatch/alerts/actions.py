@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from aitkenwatch.alerts.channels import ActionError, Command, Notification
-from aitkenwatch.alerts.claims import Claims
+from aitkenwatch.alerts.claims import Claims, is_another_log_of
 from aitkenwatch.alerts.ledger import STOPS, Alert, Event
 from aitkenwatch.alerts.requests import StopFile
 from aitkenwatch.alerts.urls import without_pieces
@@ -73,9 +73,13 @@ class Actions:
     def _is_due(self, status: RunStatus) -> bool:
         return status.key not in self._muted and is_due(status, self._triggers)
 
+    def _may_share(self, other: RunStatus, status: RunStatus) -> bool:
+        """Two jobs never share a request, even if both are due: the first to take it would leave none for the other."""
+        return self._is_due(other) and is_another_log_of(other, status)
+
     def _current_claims(self) -> Claims:
         if self._claims is None:
-            self._claims = Claims(self._snapshot, should_stop=self._is_due)
+            self._claims = Claims(self._snapshot, may_share=self._may_share)
         return self._claims
 
     def act(self, snapshot: Snapshot, alerts: Iterable[Alert], muted: Container[str] = ()) -> None:
@@ -103,7 +107,7 @@ class Actions:
         if self._settings.stop_file:
             stop_file = StopFile(self._settings.stop_file, dry_run=self._settings.dry_run, is_due=lambda _: True)
             stop_file.ask(alert)
-            news = stop_file.review(snapshot, lambda: Claims(snapshot, should_stop=self._is_due))
+            news = stop_file.review(snapshot, lambda: Claims(snapshot, may_share=self._may_share))
             events += [event for event in news if isinstance(event, Event)]
         return events + [self._attempt(channel, alert) for channel in self._channels]
 

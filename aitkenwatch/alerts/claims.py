@@ -12,7 +12,8 @@ from aitkenwatch.logs import format_of
 from aitkenwatch.logs.files.clutter import family_of
 from aitkenwatch.logs.runs.job_folders import JobFolder, is_watched, is_within, job_folders
 from aitkenwatch.monitor import RunStatus, Settings, Snapshot, State, snapshot_of
-from aitkenwatch.monitor.activity import SILENCE_UNKNOWN
+from aitkenwatch.monitor.activity import LEAST_SILENCE_SEEN, SILENCE_UNKNOWN, SILENT_GAPS, densest
+from aitkenwatch.monitor.growth import UNIX_TIMES
 
 REREAD_SECONDS = 15.0
 """Chosen: how long a reading of the logs that are not watched is trusted. A new log is noticed at once."""
@@ -26,9 +27,33 @@ class Address(NamedTuple):
     """Why there is no such folder, or none in which the job is likely to look."""
 
 
+def _came_before(other: RunStatus, status: RunStatus) -> bool:
+    """Whether it has not written since this run began, for far longer than this one ever pauses."""
+    began, wall = status.run.origin.first_seen, densest(status.run, status.series).wall
+    if status.run.origin.label and wall is not None and wall[0] > UNIX_TIMES[0]:
+        # Its database is older than it is.
+        began = float(wall[0])
+    if other.run.modified > began:
+        return False
+    if other.state is State.SILENT:
+        return True
+    if status.seconds_per_step is None or status.series is None:
+        return False
+    pause = max(LEAST_SILENCE_SEEN, SILENT_GAPS * status.seconds_per_step * status.series.gap)
+    return status.run.modified - other.run.modified > pause
+
+
+def is_another_log_of(other: RunStatus, status: RunStatus) -> bool:
+    """As `train.log` and `tb/` in one folder are, although their numbers did not show it."""
+    ours, theirs = status.run, other.run
+    if not (ours.origin.is_named_by_folder and theirs.origin.is_named_by_folder):
+        return False
+    return is_within(ours.folder, theirs.folder) or is_within(theirs.folder, ours.folder)
+
+
 def may_be_a_job(other: RunStatus, beside: RunStatus) -> bool:
     """Whether a run could be a second live job, and not one that has ended or a table that the first job keeps."""
-    if other.state.over or (other.state is State.SILENT and not other.grew):
+    if other.state.over or (other.state is State.SILENT and not other.grew) or _came_before(other, beside):
         return False
     if (other.metric, other.unit) == (beside.metric, beside.unit):
         return True
@@ -62,11 +87,11 @@ def _other_runs(own: tuple[str, ...], *, unread: tuple[str, ...], period: int) -
 
 
 class Claims:
-    """Of one snapshot. `should_stop` says which runs are to be stopped, since those may as well share a file."""
+    """Of one snapshot. `may_share` says whether another run may as well be stopped with this one."""
 
-    def __init__(self, snapshot: Snapshot, should_stop: Callable[[RunStatus], bool]) -> None:
+    def __init__(self, snapshot: Snapshot, may_share: Callable[[RunStatus, RunStatus], bool]) -> None:
         self._snapshot = snapshot
-        self._should_stop = should_stop
+        self._may_share = may_share
         self._looking_in: defaultdict[str, list[RunStatus]] = defaultdict(list)
         self._below: defaultdict[str, list[RunStatus]] = defaultdict(list)
         self._fresh_logs: dict[str, list[str]] = {}
@@ -82,7 +107,7 @@ class Claims:
         return {path for status in self._snapshot.runs.values() for path in status.run.origin.logs}
 
     def _is_rival(self, other: RunStatus, status: RunStatus) -> bool:
-        return other.key != status.key and may_be_a_job(other, beside=status) and not self._should_stop(other)
+        return other.key != status.key and may_be_a_job(other, beside=status) and not self._may_share(other, status)
 
     def _unread_rival(self, status: RunStatus, folder: str) -> str | None:
         """A job whose log has no point yet, or is not among the paths that are watched."""

@@ -6,9 +6,7 @@ from typing import Literal
 
 from aitkenwatch.engine import Verdict
 from aitkenwatch.logs import Problem
-from aitkenwatch.logs.runs.job_folders import job_folders
 from aitkenwatch.monitor import RunStatus, Snapshot, State
-from aitkenwatch.stop_files import read_record
 from aitkenwatch.views.document import dumps, run_document
 from aitkenwatch.views.sweeps import doubt_sentence
 
@@ -85,13 +83,6 @@ def _may_fire(status: RunStatus, memory: _Memory) -> bool:
     return is_live and status.forecast.worth_acting_on and not is_on_probation
 
 
-def _was_stopped_before(status: RunStatus) -> bool:
-    if _resumed_at(status) is None:
-        return False
-    records = (read_record(folder.path) for folder in job_folders(status.run))
-    return any(record and record.verdict in STOPS for record in records)
-
-
 def _has_too_little_new(status: RunStatus) -> bool:
     """Whoever resumed a stopped run wants more of it, so a forecast needs as much new evidence as a recovery does."""
     resumed_at, verdict = _resumed_at(status), status.forecast.verdict
@@ -127,12 +118,13 @@ class Ledger:
     def _verdict_changed(self, memory: _Memory, status: RunStatus) -> bool:
         verdict, points = status.forecast.verdict, status.points
         has_gone_back = points < memory.points and status.metric == memory.metric
-        was_over = memory.state.over and not status.state.over
+        # A run that has logged nothing new is no new launch, whatever has become of its record.
+        was_over = memory.state.over and not status.state.over and points != memory.points
         restarted = _resumed_at(status) != memory.resumed_at or has_gone_back or was_over
         memory.resumed_at, memory.points, memory.metric = _resumed_at(status), points, status.metric
         if restarted:
             memory.forget_actions()
-            memory.was_overruled = memory.verdict.stop or _was_stopped_before(status)
+            memory.was_overruled = memory.verdict.stop or status.was_overruled
         elif memory.state is State.SILENT and status.state is State.RUNNING:
             memory.fired.discard(Verdict.DIVERGED)
         if verdict is memory.verdict or verdict in memory.announced_stops:
@@ -166,7 +158,7 @@ class Ledger:
         verdict, memory = status.forecast.verdict, self._memories.get(status.key)
         if memory is None:
             memory = self._memories[status.key] = _Memory(verdict, status.state, resumed_at=_resumed_at(status))
-            memory.was_overruled = _was_stopped_before(status)
+            memory.was_overruled = status.was_overruled
             events.append(Event("found", status))
         elif self._verdict_changed(memory, status):
             events.append(Event("verdict", status))

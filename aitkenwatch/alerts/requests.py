@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 
 from aitkenwatch.alerts.claims import Address, Claims
 from aitkenwatch.alerts.ledger import STOPS, Alert, Event
+from aitkenwatch.logs.runs.job_folders import JobFolder, is_watched, job_folders
 from aitkenwatch.monitor import RunStatus, Snapshot, State
 from aitkenwatch.monitor.activity import densest
-from aitkenwatch.monitor.records import CLOSING_SECONDS, mark_of
+from aitkenwatch.monitor.records import CLOSING_SECONDS, last_point, record_name
 from aitkenwatch.monitor.watched import COMPLETE
-from aitkenwatch.stop_files import Record, Request, read_record, read_request, write_record, write_request
+from aitkenwatch.stop_files import RECORD_NAME, Record, Request, read_record, read_request, write_record, write_request
 from aitkenwatch.views.document import counted
 
 IGNORED_SECONDS = 30.0
@@ -37,17 +38,31 @@ class _Errand:
     """How many the run had then."""
     next_try: float = 0.0
     failure: str | None = None
-    is_shared: bool = False
-    """Whether other runs were asked with the same file, so that we cannot tell whose job took it."""
     was_called_ignored: bool = False
 
 
-def _record_of(status: RunStatus, request: Request) -> Record:
-    dense = densest(status.run, status.series)
-    stopped_at = status.run.modified if status.state.over else time.time()
-    record = Record(time=stopped_at, verdict=request.verdict, reason=request.reason)
-    last = float(dense.step[-1])
-    return replace(record, epoch=last) if dense.unit == "epoch" else replace(record, step=last)
+def _leave_record(folder: JobFolder, errand: _Errand, status: RunStatus) -> None:
+    """The job's own, with what we know added. A job that only removes the file, or only exits, has left none."""
+    record = read_record(folder.path)
+    is_the_jobs = (
+        record is not None and record.time > errand.written_at - _CLOCK_SKEW_SECONDS and not record.logged_step
+    )
+    if record is None or not is_the_jobs:
+        request = _request_of(errand.alert)
+        stopped_at = time.time() if status.state is State.RUNNING else status.run.modified
+        record = Record(time=stopped_at, verdict=request.verdict, reason=request.reason)
+    step, value = last_point(densest(status.run, status.series))
+    name = record_name(status.run, folder)
+    # The folder may have been deleted with the request in it.
+    with suppress(OSError):
+        write_record(folder.path, replace(record, logged_step=step, logged_value=value), name)
+        if is_the_jobs and name != RECORD_NAME:
+            os.unlink(os.path.join(folder.path, RECORD_NAME))
+
+
+def _can_hear(errand: _Errand, status: RunStatus) -> bool:
+    """A request for a run that has fallen silent would only lie in wait for the next job."""
+    return status.state is State.RUNNING or errand.alert.trigger == status.state
 
 
 def _request_of(alert: Alert) -> Request:
@@ -65,6 +80,7 @@ class StopFile:
         self._errands: dict[str, _Errand] = {}
         self._taken: dict[str, _Errand] = {}
         """Those whose jobs have yet to show that they have really stopped."""
+        self._has_adopted = False
         self._doubts: dict[str, str | None] = {}
         """By key, for the live runs: what was last said about where a request would go."""
 
@@ -77,6 +93,9 @@ class StopFile:
 
     def review(self, snapshot: Snapshot, claims: Callable[[], Claims]) -> Iterator[Event | Alert]:
         """Yields what there is to tell. An `Alert` is news for the people who are notified."""
+        if not (self._has_adopted or snapshot.loading or self._dry_run):
+            self._has_adopted = True
+            self._adopt(snapshot)
         for key, errand in list(self._taken.items()):
             if key in snapshot.runs:
                 yield from self._follow_taken(errand, snapshot.runs[key])
@@ -86,7 +105,7 @@ class StopFile:
                 self._remove_files(self._errands.pop(key))
             elif errand.paths:
                 yield from self._follow_pending(errand, status, claims)
-            elif self._is_due(status) and status.forecast.worth_acting_on:
+            elif self._is_due(status) and status.forecast.worth_acting_on and _can_hear(errand, status):
                 yield from self._deliver(errand, status, claims)
             elif status.state.over:
                 del self._errands[key]
@@ -104,8 +123,11 @@ class StopFile:
                 reach = "may not reach it" if address.folders else "cannot be written for it"
                 yield Event("problem", status, f"{self._name} {reach}: {address.doubt}; {ADVICE}")
 
+    def _path_in(self, folder: JobFolder) -> str:
+        return os.path.join(folder.path, self._name)
+
     def _paths_at(self, address: Address) -> list[str]:
-        return [os.path.join(folder.path, self._name) for folder in address.folders]
+        return [self._path_in(folder) for folder in address.folders]
 
     def _deliver(self, errand: _Errand, status: RunStatus, claims: Callable[[], Claims]) -> Iterator[Event | Alert]:
         if time.time() < errand.next_try:
@@ -134,15 +156,15 @@ class StopFile:
         errand.written_at, errand.points, errand.failure = time.time(), status.points, None
         wrote = f"{trigger}: wrote {' and '.join(errand.paths)}"
         yield Event("problem", status, f"{wrote}, but {failure}") if failure else Event("action", status, wrote)
-        if trigger not in STOPS and status.state.over:
-            # Someone who asks for a file when a run ends wants it as a mark, which must stay.
+        if status.state is not State.RUNNING:
+            # Someone who asks for a file when a run ends or falls silent wants it as a mark, which must stay.
             del self._errands[status.key]
 
     def _follow_pending(
         self, errand: _Errand, status: RunStatus, claims: Callable[[], Claims]
     ) -> Iterator[Event | Alert]:
         taken = [path for path in errand.paths if not os.path.lexists(path)]
-        if taken or status.state.over:
+        if taken or status.state is not State.RUNNING:
             self._close(errand, status, taken)
             return
         allowed = self._paths_at(claims().address_of(status)) if self._is_due(status) else []
@@ -158,7 +180,7 @@ class StopFile:
     def _follow_taken(self, errand: _Errand, status: RunStatus) -> Iterator[Event | Alert]:
         """Its record holds for a while whatever the job does, so it is only after this that we can tell."""
         waited = time.time() - errand.written_at
-        has_restarted = status.run.resumed_at != errand.alert.status.run.resumed_at
+        has_restarted = status.run.resumed_at != errand.alert.status.run.resumed_at or status.points < errand.points
         if has_restarted or waited > CLOSING_SECONDS + 2 * IGNORED_SECONDS:
             del self._taken[status.key]
         elif waited > CLOSING_SECONDS and status.state is State.RUNNING:
@@ -173,29 +195,37 @@ class StopFile:
         yield replace(errand.alert, status=status, message=message)
 
     def _close(self, errand: _Errand, status: RunStatus, taken: list[str]) -> None:
-        """A job that only removes the file, or only exits, leaves no record, so we leave one for it."""
         share_done = status.curves.share_done if status.curves else None
         ran_its_course = status.state is State.FINISHED and (share_done or 0) >= COMPLETE
         left_at_once = status.run.modified - errand.written_at < CLOSING_SECONDS and status.state is not State.CRASHED
-        if (taken or left_at_once) and not ran_its_course:
-            for path in taken or errand.paths:
-                self._leave_record(path, errand, status)
+        has_started_over = status.points < errand.points
+        if (taken or left_at_once) and not (ran_its_course or has_started_over):
+            for folder in job_folders(status.run):
+                if self._path_in(folder) in (taken or errand.paths):
+                    _leave_record(folder, errand, status)
         self._remove_files(errand)
-        del self._errands[status.key]
-        if taken:
+        # One that has only fallen silent is asked again if it wakes.
+        if taken or status.state.over:
+            del self._errands[status.key]
+        if taken and not has_started_over:
             self._taken[status.key] = _Errand(errand.alert, written_at=time.time(), points=status.points)
 
-    def _leave_record(self, path: str, errand: _Errand, status: RunStatus) -> None:
-        folder = os.path.dirname(path)
-        askers = [it for it in self._errands.values() if path in it.paths]
-        for asker in askers:
-            asker.is_shared |= len(askers) > 1
-        record = read_record(folder)
-        if record is None or record.time < errand.written_at - _CLOCK_SKEW_SECONDS or record.run is not None:
-            record = _record_of(status, _request_of(errand.alert))
-        # The folder may have been deleted with the request in it.
-        with suppress(OSError):
-            write_record(folder, replace(record, run=None if errand.is_shared else mark_of(status.run, folder)))
+    def _adopt(self, snapshot: Snapshot) -> None:
+        """Requests from before a restart, which would else wait for the next job. Each goes to the latest run."""
+        adopted: set[str] = set()
+        for status in sorted(snapshot.runs.values(), key=lambda it: (not it.forecast.stop, -it.run.modified)):
+            for path in map(self._path_in, job_folders(status.run)):
+                request = None if path in adopted else read_request(path)
+                if request is None or request.verdict not in STOPS or not is_watched(status.run, os.path.dirname(path)):
+                    continue
+                with suppress(OSError):
+                    written_at = os.stat(path).st_mtime
+                    # A fresh one that we would not have made is another watcher's, with other options.
+                    if status.forecast.stop or time.time() - written_at > IGNORED_SECONDS:
+                        alert = Alert(request.verdict, status)
+                        errand = _Errand(alert, written_at=written_at, points=status.points)
+                        self._errands.setdefault(status.key, errand).paths.append(path)
+                        adopted.add(path)
 
     def _remove_files(self, errand: _Errand) -> None:
         while errand.paths:

@@ -2,8 +2,11 @@
 
 import functools
 import os
+import re
 from collections.abc import Callable
 from typing import Any
+
+import click
 
 from aitkenwatch.alerts.actions import COMMAND_SECONDS, Actions, ActionSettings
 from aitkenwatch.alerts.channels import ActionError
@@ -15,6 +18,7 @@ from aitkenwatch.cli.values import positive
 from aitkenwatch.stop_files import RECORD_NAME
 
 _ANY_STOP = "stop"
+_HOST = re.compile(r"(?:[^/]*@)?(?:[\w-]+(?:\.[\w-]+)+(?::\d+)?|[\w-]+:\d+)/")
 _action = functools.partial(option, section="actions (only for runs that are seen to grow)")
 
 
@@ -36,6 +40,12 @@ def _file_name(text: str) -> str:
     if text == RECORD_NAME:
         raise ValueError("must not be the name of the record that takes its place")
     return text
+
+
+def _refuse_hosts_as_paths(paths: list[str]) -> None:
+    """A second URL that has lost its scheme would be shown as a path that is missing."""
+    if any(_HOST.match(path) and not os.path.exists(path.partition("/")[0]) for path in paths):
+        click.get_current_context().fail("a path looks like a URL; give each URL a --notify, or begin the path with ./")
 
 
 trigger_option = _action(
@@ -85,6 +95,8 @@ def action_options(command: Callable[..., int]) -> Callable[..., int]:
         test_alert: bool,
         **others: Any,
     ) -> int:
+        if notify:
+            _refuse_hosts_as_paths(others.get("paths", []))
         settings = ActionSettings(
             command=shell_command,
             command_seconds=exec_timeout,

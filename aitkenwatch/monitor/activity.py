@@ -10,7 +10,7 @@ from aitkenwatch.logs import Run, Series
 from aitkenwatch.logs.model.facts import NO_FACTS
 from aitkenwatch.logs.model.points import Floats
 from aitkenwatch.monitor.growth import COPY_SECONDS, UNIX_TIMES, Growth
-from aitkenwatch.monitor.records import LONG_CLOSING_SECONDS, Stop, count_on, stop_of
+from aitkenwatch.monitor.records import LONG_CLOSING_SECONDS, Stop, stop_of
 from aitkenwatch.monitor.status import State
 
 SILENT_GAPS = 10
@@ -100,6 +100,7 @@ class Activity:
         self._launched_at = 0.0
         """When it was last seen to start over, or to go on past a record."""
         self._last_step = np.inf
+        self._dense_name = ""
         self._points = 0
         self._modified = 0.0
         self._arrivals: deque[_Arrival] = deque(maxlen=_ARRIVALS_KEPT)
@@ -121,9 +122,10 @@ class Activity:
             self._arrivals.append(_Arrival(now, last_step))
         if has_grown and was_left_for_dead and self._state is not State.STOPPED:
             self._resumed_at = self._last_step
-        elif self._points and last_step < self._last_step and self._state is State.STOPPED:
+        elif dense.name == self._dense_name and last_step < self._last_step and run.modified != self._modified:
             self._resumed_at, self._launched_at = None, now
         self._last_step, self._points, self._modified = last_step, len(dense), run.modified
+        self._dense_name = dense.name
 
     def _last_sign_of_life(self, run: Run, dense: Series) -> float:
         if dense.wall is not None and not self.grew:
@@ -161,6 +163,10 @@ class Activity:
         self._seen, self._over_since = (run, dense), None
 
     @property
+    def may_be_a_copy(self) -> bool:
+        return self._growth.may_be_a_copy
+
+    @property
     def _seconds_until_ended(self) -> float:
         return max(ENDED_SILENCES * self._silence, LEAST_ENDED)
 
@@ -184,8 +190,7 @@ class Activity:
         run, dense = self._seen
         steps = [self._resumed_at, _last_pause(dense, self._seconds_until_ended)]
         if self.stop and not self.stop.holds:
-            count = count_on(dense, self.stop.record)
-            steps.append(None if count is None else min(count, float(dense.step[-1])))
+            steps.append(self.stop.step)
         passed = [step for step in steps if step is not None and step <= dense.step[-1]]
         return max(passed) * run.scale(dense, metric) if passed else None
 

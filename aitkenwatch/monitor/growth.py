@@ -45,10 +45,13 @@ class Growth:
             return
         if logged is not None and abs(now - logged) < HELD_BACK_SECONDS:
             self.is_live = True
-        elif self._outruns_the_clock(now, logged):
+            return
+        is_a_date = logged is not None and UNIX_TIMES[0] < logged < UNIX_TIMES[1]
+        is_old = logged is not None and is_a_date and logged < now - COPY_SECONDS
+        races = self._outruns_the_clock(now, logged)
+        is_in_doubt = is_old or races or self._was_torn or self.may_be_a_copy
+        # Any other time may be in milliseconds, and so race for ever.
+        if races and is_a_date:
             self._since, self._first_growth = _Sighting(now, logged), now
-        else:
-            is_old = logged is not None and UNIX_TIMES[0] < logged < min(UNIX_TIMES[1], now - COPY_SECONDS)
-            is_in_doubt = is_old or self._was_torn or self.may_be_a_copy
-            self._first_growth = self._first_growth or now
-            self.is_live = not is_in_doubt or now - self._first_growth >= PROVING_SECONDS
+        self._first_growth = self._first_growth or now
+        self.is_live = not is_in_doubt or now - self._first_growth >= PROVING_SECONDS

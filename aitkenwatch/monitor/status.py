@@ -64,6 +64,8 @@ class RunStatus:
     problems: tuple[Problem, ...] = ()
     place: Place | None = None
     """None for a run that has no rival."""
+    was_overruled: bool = False
+    """Whether it has been launched again since a verdict stopped it."""
     record: Record | None = None
     """Why a `stopped` run stopped, and what it saved."""
     baseline: Comparison | None = None

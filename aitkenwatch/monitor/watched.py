@@ -109,6 +109,11 @@ class WatchedRun:
             self.curves = replace(self.curves, resumed_at=step)
 
     @property
+    def _was_overruled(self) -> bool:
+        stop = self._activity.stop
+        return stop is not None and not stop.holds and stop.record.verdict is not None
+
+    @property
     def _record(self) -> Record | None:
         stop = self._activity.stop
         return stop.record if stop and self.state is State.STOPPED else None
@@ -159,8 +164,18 @@ class WatchedRun:
             seconds_per_step=self._activity.seconds_per_step or None,
             grew=self._activity.grew,
             record=self._record,
-            problems=(*self.run.problems, *_warnings(self.run), *_missing_metric(curves, forecast)),
+            was_overruled=self._was_overruled,
+            problems=(
+                *self.run.problems,
+                *_warnings(self.run),
+                *_missing_metric(curves, forecast),
+                *self._doubts(forecast),
+            ),
         )
+
+    def _doubts(self, forecast: Forecast) -> list[Problem]:
+        is_held_back = forecast.stop and self.state is State.RUNNING and self._activity.may_be_a_copy
+        return [Problem(ProblemKind.MAY_BE_A_COPY)] if is_held_back else []
 
     def _checkpoint(self, decision: Decision, metric: Metric | None, now: Assessment | None) -> Chosen | None:
         if metric is None or self.series is None or not self.run.checkpoints:

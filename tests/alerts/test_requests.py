@@ -151,14 +151,73 @@ def test_a_request_waits_while_another_job_uses_the_folder(asked):
     assert asked.stop_file.exists()
 
 
-def test_jobs_that_are_all_due_may_share_a_file(watch):
+@pytest.mark.parametrize(("names", "is_one_job"), [(("x.csv", "y.csv"), False), (("log.csv", "train.log"), True)])
+def test_only_two_logs_of_one_job_share_a_request_and_only_if_both_are_due(watch, names, is_one_job):
+    for seed, name in enumerate(names):
+        watch.log(power_law(50, seed=seed).round(5), f"a/{name}")
+    watch.start()
+    watch.train(NANS, f"a/{names[0]}")
+    assert not watch.stop_file.exists()
+    watch.train(NANS, f"a/{names[1]}")
+    assert watch.stop_file.exists() == is_one_job
+
+
+def states(watch):
+    return [status.state for status in watch.tracker.snapshot.by_name()]
+
+
+def test_trials_that_follow_each_other_in_one_folder_each_keep_their_record(watch):
+    watch.start()
     for seed, name in enumerate(("a/x.csv", "a/y.csv")):
         watch.log(power_law(50, seed=seed), name)
+        watch.look()
+        watch.train(NANS, name)
+        watch.honour()
+    watch.train(power_law(10, seed=2), "a/z.csv")
+    assert (states(watch), watch.said("wrote")) == ([State.STOPPED, State.STOPPED, State.RUNNING], 2)
+
+
+def test_a_trial_that_has_ended_well_does_not_shield_the_next_for_long(watch):
     watch.start()
-    watch.train(NANS, "a/x.csv")
-    assert not watch.stop_file.exists()
-    watch.train(NANS, "a/y.csv")
+    watch.train(LOSS, "a/x.csv")
+    watch.train([*power_law(50, seed=1), *NANS], "a/y.csv")
     assert watch.stop_file.exists()
+
+
+def test_a_job_that_pauses_beside_another_is_still_a_job(watch):
+    watch.log(LOSS, "a/y.csv")
+    watch.start()
+    watch.train(power_law(20, seed=1), "a/x.csv")
+    watch.train(NANS * 6, "a/y.csv")
+    assert not watch.stop_file.exists()
+
+
+def test_a_restarted_watcher_takes_over_a_request(asked):
+    asked.start()
+    asked.log(power_law(30, seed=5), "a/other.csv")
+    asked.log(NANS[:1])
+    asked.look()
+    assert not asked.stop_file.exists()
+
+
+def test_a_rerun_in_the_same_folder_is_not_stopped(asked):
+    asked.honour()
+    (asked.folder / "a/log.csv").unlink()
+    asked.steps.clear()
+    asked.log(power_law(80, seed=1))
+    [status] = snapshot_of([str(asked.folder)], Settings()).runs.values()
+    assert status.state is State.RUNNING
+
+
+def test_times_in_milliseconds_only_delay_a_stop_and_that_is_said(watch):
+    watch.put("a/log.csv", "step,elapsed,loss\n")
+    watch.start()
+    problems = set()
+    for step, loss in enumerate(LOSS[:10] + NANS * 3, start=1):
+        watch.put("a/log.csv", f"{step},{1000 * step},{loss}\n")
+        watch.look()
+        problems.update(it.kind.name for status in watch.tracker.snapshot.runs.values() for it in status.problems)
+    assert (watch.stop_file.exists(), "MAY_BE_A_COPY" in problems) == (True, True)
 
 
 @pytest.mark.parametrize("removes_it", [False, True])
@@ -169,8 +228,8 @@ def test_a_job_that_trains_on_raises_one_alarm(asked, removes_it):
     assert [event.is_alarm for event in asked.events if "still training" in event.message] == [True]
 
 
-def test_a_job_that_exits_and_leaves_the_file_is_stopped_once_it_has_ended(asked):
-    asked.look(after=3600)
+def test_a_job_that_exits_and_leaves_the_file_is_stopped_once_it_is_silent(asked):
+    asked.look(after=70)
     asked.look()
     assert (asked.state, asked.stop_file.exists(), asked.said("still training")) == (State.STOPPED, False, 0)
 
@@ -224,7 +283,15 @@ def test_a_damaged_record_or_a_later_version_is_no_record(tmp_path, content):
 
 
 def test_a_record_of_version_1_opens(tmp_path):
-    fields = {"time": 1.8e9, "step": 5, "epoch": 1, "verdict": "stuck", "reason": "Flat.", "saved": "a.pt", "run": "b"}
+    fields = {
+        "time": 1.8e9,
+        "step": 5,
+        "epoch": 1,
+        "verdict": "stuck",
+        "reason": "Flat.",
+        "saved": "a.pt",
+        "logged_step": 4,
+    }
     (tmp_path / RECORD_NAME).write_text(json.dumps({"version": 1} | fields))
     assert read_record(str(tmp_path)) == Record(**fields)
 

@@ -202,6 +202,7 @@ def test_a_webhook_is_called_at_exactly_its_url(tmp_path):
     "words",
     [
         "daemon . --notify json://127.0.0.1/a URL",
+        "daemon . --notify json://127.0.0.1/a 127.0.0.1:9/s3cret",
         "daemon URL",
         "daemon . --on URL",
         "daemon . --stop-file URL",

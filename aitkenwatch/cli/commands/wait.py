@@ -89,7 +89,7 @@ class _Wait:
         """What follows `wait` acts on the whole folder, so every live job that logs there must be due."""
         if all(folder.path != self._path for folder in job_folders(status.run)):
             return True
-        claims = Claims(self._snapshot, should_stop=lambda other: is_due(other, self._triggers))
+        claims = Claims(self._snapshot, may_share=lambda other, _: is_due(other, self._triggers))
         rival = claims.rival_in(JobFolder(self._path, holds_its_logs=True), status)
         if rival:
             self._say_once(

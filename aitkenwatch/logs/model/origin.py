@@ -19,6 +19,8 @@ class Origin(NamedTuple):
     """Its name in a file that holds many runs."""
     is_named_by_folder: bool = False
     """Whether its log is called what any run's would be, like `metrics.csv`, so that the folder is the run's."""
+    first_seen: float = 0.0
+    """The time that its logs had when they were first seen, which is the nearest we can come to when it began."""
     is_torn: bool = False
     """Whether a log ends within a record, as one does that is being copied or is written in blocks."""
     backed_share: float = 1.0

@@ -69,6 +69,7 @@ class ProblemKind(Enum):
     NO_LOSS = "It has no loss; name a series with --metric ({names})"
     GRADIENT_NAN = "{name} is not a number: the loss may be hiding NaN steps"
     METRIC_MISSING = "{name} has had no real value since {unit} {step:.10g}"
+    MAY_BE_A_COPY = "It grows like a log that is being copied, so no action fires until it has kept the clock's pace"
     LOSS_ZERO = "{name} is exactly 0, which some trainers log in place of NaN"
     PLAN_WILL_NOT_FIT = "It will not reach its plan by the deadline, at its present pace"
     NO_BASELINE = "no baseline: {reason}"

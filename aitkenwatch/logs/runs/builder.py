@@ -65,6 +65,7 @@ def _origin(files: RunFiles, *, backed_share: float, view: View) -> Origin:
         folders=files.folders if files.copies else (files.folder,),
         label=run_logs[0].log.label,
         is_named_by_folder=files.is_named_by_folder,
+        first_seen=run_logs[0].file.first_modified,
         is_torn=any(run_log.file.is_torn for run_log in run_logs),
         backed_share=backed_share,
     )

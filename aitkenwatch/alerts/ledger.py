@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from aitkenwatch.engine import Verdict
+from aitkenwatch.engine.stopping.probation import RECOVERY_POINTS, RECOVERY_SHARE, has_too_little_new
 from aitkenwatch.logs import Problem
 from aitkenwatch.monitor import RunStatus, Snapshot, State
 from aitkenwatch.views.document import dumps, run_document
@@ -12,13 +13,10 @@ from aitkenwatch.views.sweeps import doubt_sentence
 
 STOPS = frozenset(verdict.value for verdict in Verdict if verdict.stop)
 TRIGGERS = (*Verdict, *(state for state in State if state is not State.RUNNING))
-RECOVERY_POINTS, RECOVERY_SHARE = 8, 0.1
-"""How long, in points and as a share of the run, a verdict must hold before a stop is announced as undone."""
 CHANGE_POINTS, CHANGE_SHARE = 2, 0.02
-"""The same for announcing any other change of verdict."""
+"""How long, in points and as a share of the run, a new verdict must hold to be announced, unless it undoes a stop."""
 REMEMBERED_SECONDS = 3600.0
 """How long a run that has vanished is remembered, in case its disk comes back."""
-_PLAIN_FACTS = (Verdict.DIVERGED, Verdict.TARGET_REACHED)
 UNCONFIRMED = "only a log from outside its folder shows this so far, so the job is left alone until its own logs do"
 
 
@@ -79,16 +77,9 @@ class _Memory:
 
 def _may_fire(status: RunStatus, memory: _Memory) -> bool:
     is_live = status.grew and status.state is State.RUNNING
-    is_on_probation = memory.was_overruled and _has_too_little_new(status)
-    return is_live and status.forecast.worth_acting_on and not is_on_probation
-
-
-def _has_too_little_new(status: RunStatus) -> bool:
-    """Whoever resumed a stopped run wants more of it, so a forecast needs as much new evidence as a recovery does."""
-    resumed_at, verdict = _resumed_at(status), status.forecast.verdict
-    if resumed_at is None or status.curves is None or not verdict.stop or verdict in _PLAIN_FACTS:
+    if memory.was_overruled and status.curves and has_too_little_new(status.curves, status.forecast.verdict):
         return False
-    return len(status.curves.metric.curve.since(resumed_at)) <= _points_to_hold(verdict, status.points)
+    return is_live and status.forecast.worth_acting_on
 
 
 def _resumed_at(status: RunStatus) -> float | None:

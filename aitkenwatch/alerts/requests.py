@@ -139,22 +139,24 @@ class StopFile:
             del self._errands[status.key]
             yield Event("action", status, f"{trigger}: would write {' and '.join(paths)} (dry run)")
             return
-        for path in paths:
+        written = []
+        for path in [path for path in paths if path not in errand.paths]:
             try:
                 # One that is there already is a person's, or ours from before a restart.
                 if read_request(path) is None:
                     write_request(path, _request_of(errand.alert))
-                errand.paths.append(path)
+                written.append(path)
             except OSError as error:
                 failure = f"{path}: {error.strerror}"
-        if not errand.paths:
+        errand.paths += written
+        if not written:
             errand.next_try = time.time() + RETRY_SECONDS
             if errand.failure is None:
                 yield Event("problem", status, f"{trigger}: failed to write {self._name}: {failure}")
             errand.failure = failure
             return
         errand.written_at, errand.points, errand.failure = time.time(), status.points, None
-        wrote = f"{trigger}: wrote {' and '.join(errand.paths)}"
+        wrote = f"{trigger}: wrote {' and '.join(written)}"
         yield Event("problem", status, f"{wrote}, but {failure}") if failure else Event("action", status, wrote)
         if status.state is not State.RUNNING:
             # Someone who asks for a file when a run ends or falls silent wants it as a mark, which must stay.
@@ -174,6 +176,9 @@ class StopFile:
                 errand.paths.remove(path)
                 if self._withdraw(path):
                     yield Event("action", status, f"{errand.alert.trigger}: withdrew {path}: {why}")
+        elif len(allowed) > len(errand.paths) and time.time() >= errand.next_try:
+            # A folder that another job used has come free.
+            yield from self._deliver(errand, status, claims)
         elif time.time() - errand.written_at > IGNORED_SECONDS:
             yield from self._complain(errand, status, f"has not taken {errand.paths[0]}")
 

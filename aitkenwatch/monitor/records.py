@@ -102,4 +102,5 @@ def stop_of(run: Run, *, dense: Series, silence: float, now: float) -> Stop | No
     # A copy of the folder has new times too, but a new launch that passes the same step does not rest there.
     is_at_rest = written_after < LONG_CLOSING_SECONDS or now - run.modified > silence
     holds = written_after < CLOSING_SECONDS or (is_at_rest and _ends_where_it_stopped(dense, record))
-    return Stop(record, holds=holds, step=_count_on(dense, record))
+    has_recovered = record.logged_step is not None and record.logged_value is None and last_point(dense)[1] is not None
+    return Stop(record, holds=holds and not has_recovered, step=_count_on(dense, record))

@@ -209,6 +209,21 @@ def test_a_rerun_in_the_same_folder_is_not_stopped(asked):
     assert status.state is State.RUNNING
 
 
+def test_a_run_that_logs_numbers_again_after_its_nan_is_running_at_once(asked):
+    asked.honour()
+    asked.train(LOSS[-2:])
+    assert asked.state is State.RUNNING
+
+
+def test_a_request_also_goes_into_a_folder_that_comes_free(watch):
+    watch.start()
+    watch.train(LOSS, "a/lightning_logs/version_0/metrics.csv")
+    watch.train([*power_law(10, seed=1), *NANS], "a/lightning_logs/version_1/metrics.csv")
+    assert not watch.stop_file.exists()
+    watch.train(NANS * 3, "a/lightning_logs/version_1/metrics.csv")
+    assert watch.stop_file.exists()
+
+
 def test_times_in_milliseconds_only_delay_a_stop_and_that_is_said(watch):
     watch.put("a/log.csv", "step,elapsed,loss\n")
     watch.start()

@@ -60,6 +60,14 @@ def scale(logs):
         yield f"report {name}", f"{seconds:.2f} s, {peak_mib_of(*REPORT, logs(name)):.0f} MiB"
 
 
+def commands(logs):
+    """On a grid of 27 runs of 60 epochs."""
+    grid = logs("grid")
+    for words in ("backtest", "report", "report --format csv", "report --baseline t0 --deadline 1h --target 0.5"):
+        yield words, f"{median(seconds_of(*AITKENWATCH, *words.split(), grid) for _ in range(3)):.2f} s"
+    yield "explain", f"{median(seconds_of(*AITKENWATCH, 'explain', grid / 't0') for _ in range(3)):.2f} s"
+
+
 def forecasting(_):
     for count in (1_000, 1_000_000):
         loss, step = curve(np.random.default_rng(0), count).astype(float), np.arange(1.0, count + 1)

@@ -17,6 +17,7 @@ GROUPS = {
         reading.load,
         reading.report,
         reading.scale,
+        reading.commands,
         reading.forecasting,
         watching.first_frame,
         watching.keys,

@@ -5,6 +5,7 @@ import shutil
 import struct
 import time
 from functools import partial
+from itertools import product
 
 import numpy as np
 from tensorboard.compat.proto import event_pb2, types_pb2
@@ -199,7 +200,22 @@ def make_wandb(out, _):
     (out / "run-1.wandb").write_bytes(writers.wandb(range(1_000_000)))
 
 
+def make_grid(folder, rng, epochs=60):
+    """Nine settings of three seeds, each with both losses, a score and a cosine rate, as a script's own CSV."""
+    for number, (rate, width, seed) in enumerate(product((0.1, 0.01, 0.001), (32, 128, 512), range(3))):
+        share = np.arange(1, epochs + 1) / epochs
+        fall = np.exp(-share * 40 * rate**0.5) * 2 + 4 / width**0.5
+        train = fall * rng.lognormal(0, 0.01, epochs)
+        validation = (fall + 0.1 + share * rate * width / 200) * rng.lognormal(0, 0.02, epochs)
+        columns = (share * epochs, train, validation, np.exp(-validation / 3), rate * np.cos(share * 1.5) ** 2)
+        (run := folder / f"t{number}").mkdir()
+        (run / "config.json").write_text(json.dumps({"lr": rate, "width": width, "seed": seed, "epochs": epochs}))
+        header = "epoch,train_loss,val_loss,val_acc,lr"
+        np.savetxt(run / "metrics.csv", np.column_stack(columns), "%.6g", ",", header=header, comments="")
+
+
 WORKLOADS = {
+    "grid": make_grid,
     "scalars": make_scalars,
     "tensors": make_tensors,
     "sweep": make_sweep,

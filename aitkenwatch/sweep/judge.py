@@ -143,6 +143,14 @@ class Judge:
             return reason
         return self.decide(next(setting for setting in self.settings if trial in setting.trials))[trial]
 
+    def outclassed(self) -> list[Trial]:
+        """Those that `decide` prunes. The sweep's chances are needed only once a trial is spared on no other ground."""
+        unspared = {trial for trial in self.live if self._for_last_kept_place.spares(trial) is None}
+        settings = [setting for setting in self.settings if not unspared.isdisjoint(setting.trials)] if unspared else []
+        return [
+            trial for it in settings for trial, grounds in self.decide(it).items() if isinstance(grounds, Outclassed)
+        ]
+
     def _outclassed(self, trial: Trial, setting: Setting) -> Outclassed:
         hearing = self._for_first_place
         contest, place = hearing.contest, hearing.places[trial]

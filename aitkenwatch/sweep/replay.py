@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aitkenwatch.sweep.inputs import LEAST_GAIN
-from aitkenwatch.sweep.ranking import rank
+from aitkenwatch.sweep.judge import Judge
 from aitkenwatch.sweep.table import MOST_COLUMNS
 from aitkenwatch.sweep.trial import WORST, Progress, Trial
 
@@ -45,8 +45,7 @@ class Outcome:
 
 def _by_chance(keep: int) -> Rule:
     def prune(started: Mapping[str, Trial], checks: Mapping[str, int]) -> list[str]:
-        standings = rank(list(started.values()), keep).standings
-        return [key for key in checks if standings[key].outclassed]
+        return [trial.key for trial in Judge(list(started.values()), keep).outclassed()]
 
     return prune
 

@@ -4,7 +4,8 @@ For a given gamma and curvature the family is linear in level and slope, so each
 in closed form, and the members are averaged by how well they fit.
 """
 
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ _GAMMAS = np.array([0.0, 0.25, 0.5, 0.7, 0.9, 1.3]) + 1e-9
 """From geometric, through power laws, to a curve with no limit. None is exactly 0, as they are divided by."""
 _BENDS = np.array([0.03, 0.2, 0.45, 0.8, 1.3, 2.0, 3.2, 5.5, 9.0])
 """The logarithm of how much steeper the curve was at the start of its window than it is now."""
-_EVIDENCE = 10.0
+_EVIDENCE = 10
 """Tuned: residuals are correlated, so a window counts as this many independent points."""
 _KEPT_DISTANCES = 256
 """Chosen: a run's series have the same horizon, and so have the runs of a sweep that are as far along."""
@@ -74,9 +75,10 @@ def _members() -> _Members:
 
 
 @lru_cache(maxsize=_KEPT_DISTANCES)
-def _drops(ahead: float) -> Floats:
+def _falls(ahead: float) -> Floats:
+    """How far each member ends under its window's mean, for each unit of its covariance with the data."""
     members = _members()
-    return unit_drop(members.gamma, members.curvature, ahead)
+    return (members.centre + unit_drop(members.gamma, members.curvature, ahead)) / members.spread
 
 
 def fit_family(curves: Floats, ahead: Floats) -> Fits:
@@ -89,17 +91,17 @@ def fit_family(curves: Floats, ahead: Floats) -> Fits:
     rounding = 1e-9 * variance + 1e-16
     misfit = np.maximum(variance - explained**2, rounding)
     least = misfit.min(axis=-1, keepdims=True)
-    weight = np.exp(_EVIDENCE / 2 * np.log(least / misfit))
-    weight /= weight.sum(axis=-1, keepdims=True)
+    # Multiplying is several times as quick as a power.
+    weight = reduce(mul, [least / misfit] * (_EVIDENCE // 2))
+    total = weight.sum(axis=-1)
 
-    slope = explained / members.spread
-    now = mean[..., None] - slope * members.centre
-    drops = np.array([_drops(distance) for distance in ahead.ravel().tolist()])
-    later = now - slope * drops.reshape(explained.shape)
-    expected = np.vecdot(weight, later)
+    falls = np.array([_falls(distance) for distance in ahead.ravel().tolist()])
+    fall = explained * falls.reshape(explained.shape)
+    expected_fall = np.vecdot(weight, fall) / total
+    fall -= expected_fall[..., None]
     return Fits(
-        now=np.vecdot(weight, now),
-        later=expected,
-        doubt=np.sqrt(np.vecdot(weight, (later - expected[..., None]) ** 2)),
+        now=mean - np.vecdot(weight * explained, members.centre / members.spread) / total,
+        later=mean - expected_fall,
+        doubt=np.sqrt(np.vecdot(weight * fall, fall) / total),
         residual=np.sqrt(least[..., 0]),
     )

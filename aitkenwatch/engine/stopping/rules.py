@@ -81,6 +81,10 @@ class Assessment:
         """The chance that stopping now gives up more than the tolerance."""
         return self.chance_of_gaining(1)
 
+    @cached_property
+    def _risk_of_twice(self) -> float:
+        return self.chance_of_gaining(2)
+
     @property
     def warming_up(self) -> bool:
         schedule = self.prediction.features.schedule
@@ -154,7 +158,7 @@ class Assessment:
         if self._is_long_past_its_peak:
             most = most.times(limits.LONG_PAST_ITS_PEAK)
         slack = limits.ONCE_STOPPED if stopped else 1.0
-        return self.risk < slack * most.once and self.chance_of_gaining(2) < slack * most.twice
+        return self.risk < slack * most.once and self._risk_of_twice < slack * most.twice
 
     def _nothing_to_gain(self, stopped: bool) -> bool:
         prediction, clean = self.prediction, self.prediction.clean
@@ -203,7 +207,7 @@ class Assessment:
         pace = fall_of(recent).amount / (recent.step[-1] - recent.step[0])
         return bool(self.prediction.current - pace * (self.prediction.horizon - recent.step[-1]) <= level)
 
-    @property
+    @cached_property
     def _overfitting(self) -> bool:
         train = self.run.training_loss
         if self.metric.role == "train" or train is None or not train.has_enough or not self.above_best:

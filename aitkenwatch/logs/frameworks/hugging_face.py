@@ -142,5 +142,8 @@ class HuggingFace(Framework):
         return _with_selection(_with_banner(facts, config), config)
 
     def saved_at(self, folder: str, name: str) -> SavedAt | None:
-        step = self.checkpoint_number(name)
-        return None if step is None else SavedAt(step=step)
+        """Other scripts use the same name, and some of them count epochs."""
+        number = self.checkpoint_number(name)
+        if number is None:
+            return None
+        return SavedAt(step=number) if os.path.exists(f"{folder}/{name}/{STATE_FILE}") else SavedAt(number=number)

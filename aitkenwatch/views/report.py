@@ -61,7 +61,7 @@ class Printer:
 def _print_section(printer: Printer, section: Section, has_heading: bool, prune: bool) -> None:
     if has_heading:
         printer.print(Text.assemble((section.name, "bold"), f": {section.facts}"))
-    # What is piped is searched, so every name is whole and every column is there.
+    # What is piped is searched, so no name is shortened and no column is left out for want of room.
     width = printer.console.width if printer.console.is_terminal else sys.maxsize
     layout = Layout(section, section.rows, width, Choices(columns={"shape": False}))
     for line in (layout.titles(), *map(layout.line, section.rows)):

@@ -173,7 +173,7 @@ def facts_of_file(name, text):
 
 
 def facts_printed(text):
-    return facts_in(printed_settings(ConsoleHabits().plain(text)))
+    return facts_in(printed_settings(ConsoleHabits().plain_where_marked(text, outline=text)))
 
 
 def watch(*paths, once=False, pattern=None, **options):

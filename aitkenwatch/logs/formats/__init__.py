@@ -37,7 +37,7 @@ class Format:
     """Whether such a file may well be no training log."""
 
 
-TABLE = Format("a table", "text.TableFile", Holds.RUN, has_other_uses=True)
+TABLE = Format("a table", "table.TableFile", Holds.RUN, has_other_uses=True)
 JSON_LINES = Format("JSON", "json_lines.JsonFile", Holds.RUN, has_other_uses=True)
 TEXT = Format("text", "text.TextFile", Holds.RUN, has_other_uses=True)
 TENSORBOARD = Format("an event file", "tensorboard.EventFile", Holds.SESSION)

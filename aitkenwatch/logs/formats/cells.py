@@ -5,8 +5,10 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from itertools import repeat
+from operator import contains, sub
 
 _MISSING = frozenset(("", "na", "n/a", "none", "null", "-", "--"))
 _WRAPPED = re.compile(r"(?:tensor|np\.float\d+|tf\.Tensor)?[(\[]\s*+([^,()\[\]\s]++)(?:\s*+[)\]]$|,\s*+[a-z])")
@@ -27,7 +29,8 @@ _DATE_FORMATS = (
 )
 """Not `01/02/2024`, in which either number may be the month."""
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
-MAY_BE_LOCALISED = re.compile(rf"[,/{_SPACES}](?<=\d.)\d")
+_LOCAL_MARKS = f",/{_SPACES}"
+_MARK_BETWEEN_DIGITS = re.compile(rf"[{_LOCAL_MARKS}](?<=\d.)\d")
 _GROUPED = re.compile(rf"([-+]?[1-9]\d{{0,2}}([,.{_SPACES}])\d{{3}}(?:\2\d{{3}})*+)(?:(?!\2)[.,](\d+))?")
 """Thousands in groups: the whole part, the mark between its groups, and any decimals after another mark."""
 _DECIMAL_COMMA = re.compile(r"[-+]?\d++,\d++(?:[eE][-+]?\d+)?%?")
@@ -99,6 +102,22 @@ def seconds_in(cell: object) -> float | None:
     if moment is None:
         return None
     return moment.timestamp() if moment.tzinfo else (moment - _UNIX_EPOCH).total_seconds()
+
+
+def iso_seconds_in(cells: Sequence[str]) -> list[float] | None:
+    """What `seconds_in` gives, but quickly, if every cell is an ISO date and time, all with a zone or all without."""
+    try:
+        moments = list(map(datetime.fromisoformat, cells))
+        origin = _UNIX_EPOCH.replace(tzinfo=moments[0].tzinfo and UTC)
+        seconds = list(map(timedelta.total_seconds, map(sub, moments, repeat(origin))))
+    except (ValueError, TypeError):
+        return None
+    return seconds if all(map(contains, cells, repeat(":"))) else None
+
+
+def may_be_localised(text: str) -> bool:
+    """Looking for each mark is far quicker than the pattern."""
+    return any(mark in text for mark in _LOCAL_MARKS) and _MARK_BETWEEN_DIGITS.search(text) is not None
 
 
 def _shows_decimal(pattern: re.Pattern[str], row: Sequence[str]) -> bool:

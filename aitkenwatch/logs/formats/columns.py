@@ -1,13 +1,14 @@
 """From columns of named numbers, whatever text they came from, to series on a step axis."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from aitkenwatch.logs import frameworks
-from aitkenwatch.logs.formats.cells import number_in, seconds_in
+from aitkenwatch.logs.formats.cells import iso_seconds_in, number_in, seconds_in
 from aitkenwatch.logs.model.fits import FitLabel
 from aitkenwatch.logs.model.limits import MAX_STEP
 from aitkenwatch.logs.model.log import Log, printable
@@ -47,17 +48,25 @@ def label_column(name: str) -> str:
     return _LABEL_PREFIX + name
 
 
-def column_of(name: str, rows: Indices, cells: Sequence[Any]) -> Column:
-    """The cells that hold numbers, or times if that is what the name says."""
-    if set(map(type, cells)) <= {str, float, int}:
-        try:
-            return Column(rows, np.fromiter(map(float, cells), np.float64, len(cells)))
-        except (ValueError, OverflowError):
-            pass
-    convert = seconds_in if counts(name) == "wall" else number_in
+def column_of(name: str, rows: Indices, cells: Sequence[Any], types: Set[type] = frozenset((str,))) -> Column:
+    """The cells that hold numbers, or times if that is what the name says. `types` are those of the cells."""
+    if types.isdisjoint((str, float, int)):
+        return Column(rows[:0], np.empty(0))
+    if types == {str} and not all(cells):
+        filled = np.fromiter(map(bool, cells), bool, len(cells))
+        return column_of(name, rows[filled], list(filter(None, cells)))
+    if types <= {str, float, int}:
+        with suppress(ValueError, OverflowError):
+            return Column(rows, np.fromiter(map(float, cells) if str in types else cells, np.float64, len(cells)))
+    is_clock = counts(name) == "wall"
+    if is_clock and (seconds := iso_seconds_in(cells)):
+        return Column(rows, np.array(seconds))
+    convert = seconds_in if is_clock else number_in
     # Text columns repeat themselves, and failing to convert a cell is slow.
-    texts = {cell for cell in cells if isinstance(cell, str)}
+    texts = set(cells) if types == {str} else {cell for cell in cells if isinstance(cell, str)}
     converted = {text: convert(text) for text in texts}
+    if types == {str} and set(converted.values()) == {None}:
+        return Column(rows[:0], np.empty(0))
     numbers = [converted[cell] if isinstance(cell, str) else convert(cell) for cell in cells]
     present = np.array([number is not None for number in numbers], dtype=bool)
     return Column(rows[present], np.array([number for number in numbers if number is not None], dtype=np.float64))

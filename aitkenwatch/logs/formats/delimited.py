@@ -11,7 +11,13 @@ from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
 SEPARATORS = "\t;,|"
 """A comma comes after those that are used where it marks decimals. None stands for runs of spaces."""
 _RULING = SEPARATORS + ' "-=:+'
-_SUMMARY = re.compile(r"(?i)[a-z ]*(?:totals?|\b(?:sum|summary|means?|averages?|avg))\b[a-z :]*")
+_SUMMARY = re.compile(
+    r"""(?ix)
+    (?: grand[ ] | (?P<before>[a-z ]*) )
+    (?: totals? | \b (?: sum | summary | means? | averages? | avg ) ) \b
+    (?: [ :]*+ | (?P<after>[a-z :]*) )
+    """
+)
 _REMARK = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")
 """A spreadsheet's `#DIV/0!` opens a row, not a comment."""
 _OPEN_QUOTE = re.compile(r'(?:^|[\t;,|]) *+"(?:[^"]++|"")*+$')
@@ -39,9 +45,13 @@ def is_ruling(line: str) -> bool:
     return not line.strip(_RULING)
 
 
-def is_summary(first_cell: str) -> bool:
-    """Whether a row that opens with this cell is a total or an average of those above it."""
-    return _SUMMARY.fullmatch(first_cell) is not None
+def is_summary(first_cell: str, *, among_names: bool = False) -> bool:
+    """Whether a row that opens with this cell is a total or an average of those above it.
+
+    In a column of names the word must stand alone, since `mean teacher` names a model.
+    """
+    found = _SUMMARY.fullmatch(first_cell.strip())
+    return found is not None and not (among_names and (found["before"] or found["after"]))
 
 
 class RowJoiner:

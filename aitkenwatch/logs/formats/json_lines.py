@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from aitkenwatch.logs.formats.json_records import JsonRecords
 from aitkenwatch.logs.formats.lines import OPENING_BYTES, LineParser, LineReader, split_after
 from aitkenwatch.logs.formats.rows import add_records
 from aitkenwatch.logs.model.limits import MAX_JSON_BYTES
@@ -43,9 +44,13 @@ def parse_json(text: bytes | str) -> Any:
             return None
 
 
-def read_document(descriptor: int, size: int) -> Any:
+def check_document_size(size: int) -> None:
     if size > MAX_JSON_BYTES:
         raise LogError(Problem.of(ProblemKind.FILE_TOO_LARGE, mebibytes=MAX_JSON_BYTES >> 20))
+
+
+def read_document(descriptor: int, size: int) -> Any:
+    check_document_size(size)
     return parse_json(os.pread(descriptor, size, 0).decode("utf-8-sig", errors="replace"))
 
 
@@ -53,6 +58,7 @@ class JsonLines(LineParser):
     def __init__(self, path: str, options: ReadOptions) -> None:
         super().__init__(path, options)
         self._lines_to_give_up = GIVE_UP_ROWS
+        self._records = JsonRecords(options.step)
 
     def parse(self, block: bytes, log: Log) -> None:
         if self._lines_to_give_up:
@@ -68,16 +74,17 @@ class JsonLines(LineParser):
 
     def why_empty(self) -> Problem | None:
         has_lines = self._lines_to_give_up < GIVE_UP_ROWS
-        return Problem(ProblemKind.NOT_JSON_LINES) if has_lines and not self.rows_read else None
+        return Problem(ProblemKind.NOT_JSON_LINES) if has_lines and not self._records.count else None
 
     def _add(self, block: bytes, log: Log) -> None:
+        if self._records.add_flat(block, log, is_lines=True):
+            return
         lines = [line for line in block.splitlines() if line.lstrip().startswith(b"{")]
         try:
             records = list(map(orjson.loads, lines))
         except orjson.JSONDecodeError:
             records = self._sound_records(lines)
-        add_records(log, records, first_row=self.rows_read, step_name=self.options.step)
-        self.rows_read += len(records)
+        self._records.add(records, log)
 
     def _sound_records(self, lines: list[bytes]) -> list[Any]:
         records = []

@@ -2,8 +2,8 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.formats.cells import is_missing, number_in
 from aitkenwatch.logs.formats.columns import Column, Columns, add_columns, column_of, label_column
+from aitkenwatch.logs.formats.grouping import picked, places_of
 from aitkenwatch.logs.model.limits import MAX_SERIES
 from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.names import Kind, axis_of, counts, is_curve, labels_a_fit, meaning_of, role_of, words
@@ -18,7 +19,7 @@ from aitkenwatch.logs.model.points import Indices
 from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
 
 Cells = Mapping[str, Sequence[Any]]
-"""By name, one cell for each of some rows."""
+"""By name, one cell for each of some rows. Cells that are known to be numbers may be an array."""
 
 _DEEPEST = 8
 """Tuned: objects nested deeper than this hold no metrics."""
@@ -112,14 +113,20 @@ class Rows:
             self._put_by_label(rows, cells, long_format, prefix, depth)
             return
         for name, column in cells.items():
-            if dict in set(map(type, column)):
-                nested = [index for index, cell in enumerate(column) if isinstance(cell, dict)]
-                records = [column[index] for index in nested]
-                self.put_records(rows[nested], records, prefix=f"{prefix}{name}/", depth=depth + 1)
             full_name = name if axis_of(name) else prefix + name
-            numbers = column_of(name, rows, column)
+            if isinstance(column, np.ndarray):
+                self.put(full_name, Column(rows, column))
+                continue
+            types = set(map(type, column))
+            if types == {dict}:
+                self.put_records(rows, column, prefix=f"{prefix}{name}/", depth=depth + 1)
+                continue
+            if dict in types:
+                nested = np.flatnonzero([isinstance(cell, dict) for cell in column])
+                self.put_records(rows[nested], picked(column, nested), prefix=f"{prefix}{name}/", depth=depth + 1)
+            numbers = column_of(name, rows, column, types)
             self.put(full_name, numbers)
-            if len(numbers.rows) < len(rows):
+            if len(numbers.rows) < len(rows) and str in types:
                 self._labels[full_name].update(_labels_in(full_name, column))
                 bad_cell = _first_bad_cell(full_name, rows, column, numbers)
                 if bad_cell:
@@ -127,12 +134,10 @@ class Rows:
 
     def _put_by_label(self, rows: Indices, cells: Cells, long_format: _LongFormat, prefix: str, depth: int) -> None:
         """A column of `train` and `val`, or of metric names, renames the cells beside it."""
-        by_label = defaultdict(list)
-        for index, label in enumerate(cells[long_format.labels]):
-            by_label[str(label).strip()].append(index)
+        by_label = places_of(map(str.strip, map(str, cells[long_format.labels])))
         others = {name: column for name, column in cells.items() if name != long_format.labels}
         for label, indices in by_label.items():
-            labelled = {name: [column[index] for index in indices] for name, column in others.items()}
+            labelled = {name: picked(column, indices) for name, column in others.items()}
             its_prefix = prefix
             if long_format.values:
                 labelled[label or long_format.values] = labelled.pop(long_format.values)
@@ -140,16 +145,11 @@ class Rows:
                 its_prefix = "_".join(words(label)) + "/"
             self.put_cells(rows[indices], labelled, prefix=its_prefix, depth=depth + 1)
 
-    def put_records(
-        self, rows: Indices, records: Iterable[Mapping[str, Any]], prefix: str = "", depth: int = 0
-    ) -> None:
+    def put_records(self, rows: Indices, records: Sequence[dict[str, Any]], prefix: str = "", depth: int = 0) -> None:
         """Records with the same keys have their values laid end to end, so that a column is one slice."""
-        alike: defaultdict[tuple[str, ...], tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
-        for index, record in enumerate(records):
-            indices, values = alike[tuple(record)]
-            indices.append(index)
-            values.extend(record.values())
-        for keys, (indices, values) in alike.items():
+        for keys, indices in places_of(map(tuple, records)).items():
+            alike = picked(records, indices)
+            values = list(chain.from_iterable(map(dict.values, alike)))
             cells = {key: values[place :: len(keys)] for place, key in enumerate(keys)}
             self.put_cells(rows[indices], cells, prefix=prefix, depth=depth)
 
@@ -174,7 +174,7 @@ class Rows:
             log.bad_cells.setdefault(cell.name, cell.text)
 
 
-def add_records(log: Log, records: Sequence[Mapping[str, Any]], *, first_row: int, step_name: str | None) -> None:
+def add_records(log: Log, records: Sequence[dict[str, Any]], *, first_row: int, step_name: str | None) -> None:
     rows = Rows()
     rows.put_records(np.arange(len(records)), records)
     rows.add_to(log, first_row=first_row, row_count=len(records), step_name=step_name)

@@ -2,23 +2,25 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
+from itertools import repeat
+from operator import contains
 
 import numpy as np
 
-from aitkenwatch.logs.formats.cells import MAY_BE_LOCALISED, is_missing, number_in, unlocalised
+from aitkenwatch.logs.formats.cells import is_missing, may_be_localised, number_in, unlocalised
 from aitkenwatch.logs.formats.columns import add_columns
 from aitkenwatch.logs.formats.delimited import RowJoiner, is_ruling, is_summary, separator_of, split_cells
+from aitkenwatch.logs.formats.grouping import picked, places_of
 from aitkenwatch.logs.formats.headers import Header, column_names, header_in, numbered_names
-from aitkenwatch.logs.formats.lines import LineParser
-from aitkenwatch.logs.formats.plain_numbers import numeric_columns
+from aitkenwatch.logs.formats.lines import LineParser, LineReader
+from aitkenwatch.logs.formats.plain_numbers import numeric_columns, text_columns
 from aitkenwatch.logs.formats.rows import Rows
 from aitkenwatch.logs.model.limits import MAX_SERIES
 from aitkenwatch.logs.model.log import Log
 from aitkenwatch.logs.model.names import axis_of, counts, is_curve, words
 from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.points import Indices
 from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
 
 Row = list[str]
@@ -33,8 +35,6 @@ _LOCALE_CELLS = 50
 """Tuned: this many cells show a row's locale, and looking at all would take quadratic time."""
 _QUOTED_CHARACTERS = 80
 """Enough of a header to recognise it by."""
-_SUMMARY_LABELS = frozenset(("total", "totals", "grand total", "sum", "mean", "average", "avg"))
-"""Whole cells only, since `mean teacher` names a model. Beside a column of values, `total` names a metric."""
 _PLAIN_NUMBER = re.compile(r" *+-?\d[\d.]*+ *")
 _NAMED_COUNT = re.compile(r"(?i)(?:epoch|step|iter|iteration)[ _]?(\d+)(?:/\d+)?")
 
@@ -44,22 +44,23 @@ def _is_word(cell: str) -> bool:
     return cell.strip()[:1].isalpha() and number_in(cell) is None
 
 
-def _unlocalised_columns(rows: list[Row], counters: list[int], width: int) -> list[Sequence[str]]:
-    """The columns of rows of one length. `counters` are the places of the steps and the epochs."""
-    columns: list[Sequence[str]] = list(islice(zip(*rows, strict=True), width))
+def _unlocalised_columns(cells: Sequence[Sequence[str]], counters: list[int], width: int) -> list[Sequence[str]]:
+    """The first `width` columns. `counters` are the places of the steps and the epochs."""
+    columns = list(cells[:width])
     texts = ["\n".join(column) for column in columns]
     localised = set()
     for place, column in enumerate(columns):
         # Times are full of spaces and slashes between digits, and a colon in each cell shows that they are times.
-        holds_times = all(":" in cell for cell in column)
-        if not holds_times and MAY_BE_LOCALISED.search(texts[place]):
+        holds_times = all(map(contains, column, repeat(":")))
+        if not holds_times and may_be_localised(texts[place]):
             localised.add(place)
     if any("," in texts[place] for place in localised):
         # Where a comma may mark decimals, a point may group thousands.
         localised.update(place for place, text in enumerate(texts) if "." in text)
+    rows = list(zip(*cells[:_LOCALE_CELLS], strict=True)) if localised else []
     for place in localised:
         is_count = place in counters
-        columns[place] = [unlocalised(row[place], row[:_LOCALE_CELLS], is_count) for row in rows]
+        columns[place] = [unlocalised(cell, row, is_count) for cell, row in zip(cells[place], rows, strict=True)]
     return columns
 
 
@@ -81,7 +82,7 @@ class Table(LineParser):
     def parse(self, block: bytes, log: Log) -> None:
         if not self._names:
             block = self._find_start(block, log)
-        if block and not self.declined and not self._parse_plain_numbers(block, log):
+        if block and not self.declined and not self._parse_regular_rows(block, log):
             self._parse_text(block, log)
 
     def parse_unfinished(self, line: bytes, log: Log) -> None:
@@ -107,17 +108,32 @@ class Table(LineParser):
                 break
         return block[used:]
 
-    def _parse_plain_numbers(self, block: bytes, log: Log) -> bool:
+    def _parse_regular_rows(self, block: bytes, log: Log) -> bool:
+        """Read a block by columns, unless it has a line that may be anything but a row."""
         if not self._separator or self._joiner.open_lines:
             return False
-        found = numeric_columns(block, len(self._names), self._separator)
-        if found is None:
+        if numbers := numeric_columns(block, len(self._names), self._separator):
+            columns, row_count = numbers.by_name(self._names), numbers.row_count
+            add_columns(log, columns, first_row=self.rows_read, row_count=row_count, step_name=self.options.step)
+            self.rows_read += row_count
+        elif (cells := text_columns(block, len(self._names), self._separator)) and self._are_all_rows(cells):
+            self._add_cells([(np.arange(len(cells[0])), cells)], log)
+        else:
             return False
-        columns = {name: column for name, column in zip(self._names, found.columns, strict=True) if len(column.rows)}
-        add_columns(log, columns, first_row=self.rows_read, row_count=found.row_count, step_name=self.options.step)
-        self.rows_read += found.row_count
         self._has_rows = self._has_steps = True
         return True
+
+    def _are_all_rows(self, columns: list[list[str]]) -> bool:
+        """A line with a plain count is no header or note, but it may be a comment or a total."""
+        counted = [columns[place] for place in self._counters()]
+        if not (any(map(all, counted)) and all("".join(cells).isdecimal() for cells in counted)):
+            return False
+        openings = () if columns[0] is counted[0] else set(columns[0])
+        return not any(cell.startswith("#") or is_summary(cell) for cell in openings)
+
+    def _counters(self) -> list[int]:
+        """The places of the steps and the epochs."""
+        return [place for place, name in enumerate(self._names) if counts(name) in ("step", "epoch")]
 
     def _parse_text(self, block: bytes, log: Log) -> None:
         rows: list[Row] = []
@@ -233,21 +249,30 @@ class Table(LineParser):
     def _add_rows(self, rows: list[Row], log: Log) -> None:
         if not rows:
             return
-        counters = [place for place, name in enumerate(self._names) if counts(name) in ("step", "epoch")]
+        counters = self._counters()
         if counts(self._names[0]) == "wall":
             rows = [row for row in rows if not is_summary(row[0])]
         elif counters and counters[0] > 0 and ("value",) not in map(words, self._names):
-            rows = [row for row in rows if row[0].strip(" :").casefold() not in _SUMMARY_LABELS]
+            # Beside a column of values, `total` names a metric.
+            totals = {cell for cell in {row[0] for row in rows} if is_summary(cell, among_names=True)}
+            rows = [row for row in rows if row[0] not in totals]
         if counters:
             rows = self._without_notes(rows, counters[0])
         # Rows are taken by length, so that a few long ones do not pad all the others.
-        by_length = defaultdict(list)
-        for index, length in enumerate(map(len, rows)):
-            by_length[length].append(index)
+        by_length = places_of(map(len, rows)).values()
+        self._add_cells([(places, list(zip(*picked(rows, places), strict=True))) for places in by_length], log)
+
+    def _add_cells(self, parts: list[tuple[Indices, Sequence[Sequence[str]]]], log: Log) -> None:
+        """Each part is some of a batch's rows, and their cells by column."""
         batch = Rows()
-        for indices in by_length.values():
-            alike = rows if len(by_length) == 1 else [rows[index] for index in indices]
-            columns = _unlocalised_columns(alike, counters, width=len(self._names))
-            batch.put_cells(np.array(indices), dict(zip(self._names, columns, strict=False)))
-        batch.add_to(log, first_row=self.rows_read, row_count=len(rows), step_name=self.options.step)
-        self.rows_read += len(rows)
+        counters = self._counters()
+        for places, cells in parts:
+            columns = _unlocalised_columns(cells, counters, width=len(self._names))
+            batch.put_cells(places, dict(zip(self._names, columns, strict=False)))
+        row_count = sum(len(places) for places, _ in parts)
+        batch.add_to(log, first_row=self.rows_read, row_count=row_count, step_name=self.options.step)
+        self.rows_read += row_count
+
+
+class TableFile(LineReader):
+    parser_class = Table

@@ -1,4 +1,4 @@
-"""The line-by-line files, and the choice of a parser for those whose name does not give it."""
+"""Text files whose name does not say what they hold, and the choice of a parser for them."""
 
 import re
 
@@ -71,39 +71,41 @@ class AnyText(LineParser):
             self.bad_line = self.bad_line or self._chosen.bad_line
             self.declined = self._chosen.declined
 
-    def _parser_for(self, line: str) -> type[LineParser] | None:
+    def _parser_for(self, line: str, is_first_line: bool) -> type[LineParser] | None:
         if _is_json_record(line):
             return JsonLines
         if _is_header(line, self.options.metric):
             return Table
-        is_first_line = self._lines_to_choose == DECIDING_LINES
         may_lack_header = is_first_line and not self.path.lower().endswith((".log", ".out"))
         if may_lack_header and _ONLY_NUMBERS.fullmatch(line[:_SAMPLED_CHARACTERS]):
             return Table
         return None
 
-    def _choose(self, block: bytes, log: Log) -> bytes:
-        """Give lines to the console parser one by one while the choice is open, and return the rest."""
-        used = 0
+    def _first_claim(self, block: bytes) -> tuple[int, type[LineParser] | None]:
+        """Where the first deciding line that is no console output starts, and its parser; else the block's end."""
+        start = 0
         for line in block.splitlines(keepends=True):
-            if text := line.decode(errors="replace").strip():
-                parser_class = self._parser_for(text)
-                if parser_class:
-                    self._chosen = parser_class(self.path, self.options)
-                    self._lines_to_choose = 0
-                    log.series.clear()
-                    break
-                self._chosen.parse(line, log)
-                has_shown_progress = any(unit != "row" for _, unit in log.series)
-                self._lines_to_choose = 0 if has_shown_progress else self._lines_to_choose - 1
-            used += len(line)
             if not self._lines_to_choose:
                 break
-        return block[used:]
+            if text := line.decode(errors="replace").strip():
+                if parser_class := self._parser_for(text, is_first_line=self._lines_to_choose == DECIDING_LINES):
+                    return start, parser_class
+                self._lines_to_choose -= 1
+            start += len(line)
+        return len(block), None
 
-
-class TableFile(LineReader):
-    parser_class = Table
+    def _choose(self, block: bytes, log: Log) -> bytes:
+        """Read as console output what is above any claim, and return the rest. Progress there overrules the claim."""
+        start, parser_class = self._first_claim(block)
+        if block[:start].strip():
+            self._chosen.parse(block[:start], log)
+        has_shown_progress = any(unit != "row" for _, unit in log.series)
+        if parser_class and not has_shown_progress:
+            self._chosen = parser_class(self.path, self.options)
+            log.series.clear()
+        if parser_class or has_shown_progress:
+            self._lines_to_choose = 0
+        return block[start:]
 
 
 class TextFile(LineReader):

@@ -24,6 +24,8 @@ class Booster(Framework, ABC):
         """A round's values, reworded."""
 
     def plain_console(self, text: str) -> str:
+        if not (self.round_line.search(text) or (self.closing_words and self.closing_words in text)):
+            return text
         return "\n".join(map(self._plain_line, text.split("\n")))
 
     def _plain_line(self, line: str) -> str:

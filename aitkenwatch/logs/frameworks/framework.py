@@ -118,7 +118,7 @@ class Framework:
     # Console output.
 
     console_marks: tuple[str, ...] = ()
-    """If given, `plain_console` is called only for lines among which one of these stands. They hold no digit."""
+    """If given, `plain_console` is called only for lines among which one of these stands. A `0` is any digits."""
 
     def plain_console(self, text: str) -> str:
         """Whole lines, reworded like `epoch 1 step 10 loss 0.5`. Lines that are no progress are emptied.

@@ -80,6 +80,7 @@ def _has_one_cycle(config: Config) -> bool:
 
 class HuggingFace(Framework):
     closing_averages = ("train_loss", "train/train_loss")
+    console_marks = ("Total train batch size", _PRINTED_OVERRIDE, _PRINTED_RUNTIME)
     config_names = ("training_args",)
     config_tags = ("args/text_summary",)
 
@@ -128,6 +129,8 @@ class HuggingFace(Framework):
         return "\n".join("" if _PRINTED_RUNTIME in line else line for line in text.split("\n"))
 
     def console_finished(self, text: str) -> bool | None:
+        if "'" not in text:
+            return None
         closed, logged = text.rfind(_PRINTED_RUNTIME), text.rfind(_PRINTED_LOSS)
         if closed < 0 and logged < 0:
             return None

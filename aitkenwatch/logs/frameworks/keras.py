@@ -17,8 +17,7 @@ _BAR = re.compile(
     """,
     re.VERBOSE,
 )
-_MAY_HAVE_BAR = re.compile(r"\n *+\d++/(?:\d++|Unknown) ")
-_EPOCH_LINE = re.compile(r"Epoch \d++/")
+_BAR_OR_EPOCH = re.compile(r"\n( *+\d++/.*|Epoch \d++/.*)")
 _WEIGHTS = (".keras", ".h5", ".hdf5")
 _PADDED_EPOCH = re.compile(r"(?:weights|model|checkpoint|cp)[._-](\d{2,4})(?:-|\.[a-z])")
 """As the documentation's `weights.{epoch:02d}-{val_loss:.2f}.keras` writes it."""
@@ -37,15 +36,15 @@ class Keras(Framework):
         return name.rpartition("/")[2].startswith("epoch_")
 
     def plain_console(self, text: str) -> str:
-        if "Epoch " in text or ("/" in text and _MAY_HAVE_BAR.search("\n" + text)):
-            return "\n".join(map(self._plain_line, text.split("\n")))
-        return text
+        if "/" not in text:
+            return text
+        return _BAR_OR_EPOCH.sub(lambda found: "\n" + self._plain_line(found[1]), "\n" + text).removeprefix("\n")
 
     def _plain_line(self, line: str) -> str:
         """A bar is redrawn many times an epoch; only the finished one holds the epoch's values."""
         bar = _BAR.match(line)
         if bar is None:
-            if _EPOCH_LINE.match(line):
+            if line.startswith("Epoch"):
                 self._batches = None
                 self._validated = False
             return line

@@ -9,8 +9,8 @@ _ACCURACY = re.compile(r"(\ns:\d++ eval):")
 
 
 class LlmC(Framework):
+    console_marks = ("\ns:",)
+
     def plain_console(self, text: str) -> str:
-        if "s:" not in text:
-            return text
         lines = _ACCURACY.sub(r"\1 accuracy:", "\n" + text)
         return lines.replace("\ns:", "\nstep:").removeprefix("\n")

@@ -10,6 +10,8 @@ _OVERRIDES = ("overriding",)
 
 
 class NanoGpt(Framework):
+    console_marks = ("Overriding: ",)
+
     def plain_console(self, text: str) -> str:
         """Puts the overrides in a section of their own."""
         return text.replace("Overriding: ", "overriding.")

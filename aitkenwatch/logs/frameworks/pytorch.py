@@ -25,6 +25,8 @@ def _has_events(folder: str) -> bool:
 
 
 class PyTorch(Framework):
+    console_marks = ("* Acc@0 ", ",0]", " 0]")
+
     def event_stream(self, folder: str, log: Log) -> Stream | None:
         """`add_scalars(tag, {key: ...})` writes the tag to a folder of its own, `<tag>_<key>` or `<tag>/<key>`."""
         if len(log.series) != 1:
@@ -53,6 +55,4 @@ class PyTorch(Framework):
 
     def plain_console(self, text: str) -> str:
         text = text.replace(_CLOSING_ACCURACY, "Test: Acc@1 ")
-        if "[" not in text:
-            return text
         return _EPOCH_AND_STEP.sub(r"\n[epoch \1, global_step \2]", "\n" + text).removeprefix("\n")

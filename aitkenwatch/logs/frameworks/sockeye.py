@@ -10,7 +10,7 @@ _CHECKPOINT = re.compile(r"Checkpoint \[\d++\]\t(?=Train-|Validation-)")
 
 
 class Sockeye(Framework):
-    console_marks = ("] E=", "Checkpoint []\t")
+    console_marks = ("] E=", "Checkpoint [0]\t")
 
     def plain_console(self, text: str) -> str:
         return _CHECKPOINT.sub("", _EPOCH_AND_BATCH.sub(r"] epoch \1 step \2\t", text))

@@ -49,6 +49,8 @@ def _scheduled_epochs(epochs: float, config: Config, section: Section) -> float 
 
 
 class Timm(Framework):
+    console_marks = ("Train",)
+
     def plain_console(self, text: str) -> str:
         return _BEFORE_THE_EPOCH.sub("Train epoch", text)
 

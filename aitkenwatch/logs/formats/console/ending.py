@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aitkenwatch.logs.formats.console.sieve import Shapes
+from aitkenwatch.logs.formats.console.shapes import Shapes
 from aitkenwatch.logs.model.points import Indices
 
 
@@ -107,10 +107,10 @@ def _without_secrets(cause: str) -> str:
     return " ".join(kept)
 
 
-def _marked_rows(shapes: Shapes) -> set[int]:
-    every_shape = "\n".join(shapes)
+def _marked_rows(shapes: Shapes, candidates: list[str]) -> set[int]:
+    every_shape = "\n".join(candidates)
     marks = [mark for mark in ERROR_MARKS if mark in every_shape]
-    return {row for mark in marks for shape in shapes if mark in shape for row in shapes[shape]}
+    return set(shapes.rows_with([shape for mark in marks for shape in candidates if mark in shape]).tolist())
 
 
 class Ending:
@@ -131,10 +131,10 @@ class Ending:
     def crash(self) -> str | None:
         return self._cause.cause if self._cause else None
 
-    def take_errors(self, lines: list[str], shapes: Shapes) -> bool:
+    def take_errors(self, lines: list[str], shapes: Shapes, candidates: list[str]) -> bool:
         """Cut the errors out of the lines, since one may quote `loss = 0.5 * x`. Returns whether any line changed."""
         self._errors = []
-        marked = _marked_rows(shapes)
+        marked = _marked_rows(shapes, candidates)
         is_expecting = self._traceback_lines is not None or self._is_survivable or self._is_chained
         if not (marked or is_expecting):
             return False

@@ -4,11 +4,12 @@ Each is reworded into lines that stand alone, so that there is still one grammar
 """
 
 import re
+import string
 from abc import ABC, abstractmethod
 
 from aitkenwatch.logs.formats.console.counters import Field
 from aitkenwatch.logs.formats.console.line import fields_in
-from aitkenwatch.logs.formats.console.sieve import Shapes
+from aitkenwatch.logs.formats.console.shapes import Shapes
 from aitkenwatch.logs.model.names import Kind, counts, is_curve, meaning_of, role_of
 
 _LONGEST_LINE = 400
@@ -18,8 +19,12 @@ _BAR_MARK = "%|"
 
 class _Layout(ABC):
     opening: re.Pattern[str]
-    """Matches the line that opens it, with its digits or without."""
+    """Matches the line that opens it, and that line's shape."""
     is_open = False
+
+    def candidates(self, shapes: Shapes, telling: list[str]) -> list[str]:
+        """The shapes that are worth matching with `opening`."""
+        return telling
 
     @abstractmethod
     def reworded(self, line: str) -> str:
@@ -36,6 +41,10 @@ class _Box(_Layout):
     def __init__(self) -> None:
         self._values: list[str] = []
         self._section = ""
+
+    def candidates(self, shapes: Shapes, telling: list[str]) -> list[str]:
+        """A box may open with any name."""
+        return [shape for shape in shapes.distinct if shape[:1] == "|"]
 
     def reworded(self, line: str) -> str:
         if self.opening.match(line) and len(self._values) < self._MOST_VALUES:
@@ -101,11 +110,16 @@ class _Table(_Layout):
 class _Section(_Layout):
     """The first line of values under a heading that names validation, and any indented ones after it."""
 
+    _ROLES = (
+        *("val", "valid", "validate", "validation", "validating"),
+        *("eval", "evaluate", "evaluation", "evaluating", "test", "testing"),
+    )
+    _NOUNS = ("result", "results", "metrics", "set", "phase", "epoch")
+    _NO_LETTERS = string.punctuation + string.whitespace + string.digits
     opening = re.compile(
-        r"""(?ix)
-        (?: .{0,120} [-:|\]] [ ] )?? \W*+ (?: (?:running|starting|start|begin)[ ] )?
-        (?: val | valid | validat(?:e|ion|ing) | eval | evaluat(?:e|ion|ing) | test | testing )
-        (?: [ ] (?:results?|metrics|set|phase|epoch) )? [\W\d]*+ $
+        rf"""(?ix)
+        (?: .{{0,120}} [-:|\]] [ ] )?? \W*+ (?: (?:running|starting|start|begin)[ ] )?
+        (?: {"|".join(_ROLES)} ) (?: [ ] (?:{"|".join(_NOUNS)}) )? [\W\d]*+ $
         """
     )
     _MOST_LINES = 10
@@ -114,6 +128,10 @@ class _Section(_Layout):
     def __init__(self) -> None:
         self._seen: set[str] = set()
         self._lines = 0
+
+    def candidates(self, shapes: Shapes, telling: list[str]) -> list[str]:
+        last_words = self._ROLES + self._NOUNS
+        return [it for it in telling if it.rstrip(self._NO_LETTERS).lower().endswith(last_words) or not it.isascii()]
 
     def reworded(self, line: str) -> str:
         if not line or _BAR_MARK in line:
@@ -144,15 +162,13 @@ class Layouts:
     def __init__(self) -> None:
         self._layouts = (_Box(), _Table(), _Section())
 
-    def reword(self, lines: list[str], shapes: Shapes, telling: Shapes) -> bool:
+    def reword(self, lines: list[str], shapes: Shapes, telling: list[str]) -> bool:
         """Change the lines in place, and say whether any has changed. `telling` are the shapes that name a metric."""
         has_changed = False
         for layout in self._layouts:
-            # A box may open with any name.
-            candidates = filter(layout.opening.match, shapes if isinstance(layout, _Box) else telling)
-            openings = [row for shape in candidates for row in shapes[shape]]
+            openings = shapes.rows_with(list(filter(layout.opening.match, layout.candidates(shapes, telling))))
             done = 0
-            for start in [0] * layout.is_open + sorted(openings):
+            for start in [0] * layout.is_open + openings.tolist():
                 for row in range(max(start, done), len(lines)):
                     if not (layout.is_open or (row == start and layout.opening.match(lines[row]))):
                         break

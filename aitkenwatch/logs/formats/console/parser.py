@@ -13,7 +13,8 @@ from aitkenwatch.logs.formats.console.counters import EPISODE
 from aitkenwatch.logs.formats.console.ending import ERROR_MARKS, Ending
 from aitkenwatch.logs.formats.console.layouts import Layouts
 from aitkenwatch.logs.formats.console.plans import StatedPlan
-from aitkenwatch.logs.formats.console.sieve import LONGEST_LINE, Shapes, Sieve, shapes_in
+from aitkenwatch.logs.formats.console.shapes import Shapes
+from aitkenwatch.logs.formats.console.sieve import LONGEST_LINE, Sieve
 from aitkenwatch.logs.formats.console.templates import AlikeLines
 from aitkenwatch.logs.formats.lines import LineParser
 from aitkenwatch.logs.formats.rows import Rows
@@ -25,8 +26,10 @@ from aitkenwatch.logs.model.options import ReadOptions
 from aitkenwatch.logs.model.points import Floats, Indices
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 
-_DECORATION = re.compile(r"\x1b\[[0-9;?]*+[A-Za-z]|[\u2580-\u259f]++ *+")
-"""Terminal codes, and the blocks that draw a progress bar."""
+_TERMINAL_CODE = re.compile(rb"\x1b\[[0-9;?]*+[A-Za-z]")
+_DRAWN_BAR = re.compile(rb"\xe2\x96[\x80-\x9f](?:\xe2\x96[\x80-\x9f])*+ *+")
+"""Unicode's block elements, in UTF-8. Here and below, the first is written apart since that is quicker to find."""
+_BACKSPACES = re.compile(rb"\x08\x08*+")
 _BAR_MARK = "%|"
 _UNSTARTED_BAR = re.compile(r"\| *+0/")
 _SIEVE = Sieve((*ERROR_MARKS, *frameworks.CONSOLE_MARKS))
@@ -36,12 +39,16 @@ _PREAMBLE_CHARACTERS = 200_000
 
 def _clean_text(block: bytes) -> str:
     """Plain text, with each redraw of a progress bar on a line of its own."""
-    text = block.decode(errors="replace")
-    if "\x1b" in text or not text.isascii():
-        text = _DECORATION.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
-    text = text.replace("\r", "\n").replace("\b", "\n")
+    if not block.isascii():
+        block = _DRAWN_BAR.sub(b"", block)
+    if b"\x1b" in block:
+        block = _TERMINAL_CODE.sub(b"", block)
+    if b"\b" in block:
+        block = _BACKSPACES.sub(b"\n", block)
+    text = block.decode(errors="replace").replace("\N{NO-BREAK SPACE}", " ")
+    text = text.replace("\r", "\n")
     # A dict may be printed straight after a bar that has not ended its line.
-    return text.replace("]{'", "]\n{'")
+    return text.replace("]{'", "]\n{'") if "]" in text else text
 
 
 def _groups_of(pattern: re.Pattern[str]) -> dict[str, int]:
@@ -120,8 +127,8 @@ class _Block:
 
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")[:-1]
-        self.shapes = shapes_in(text)
-        self.telling = _SIEVE.telling(self.shapes)
+        self.shapes = Shapes(text)
+        self.telling, self.with_values, self.marked = _SIEVE.sift(self.shapes.distinct)
 
     def sorted_again(self) -> "_Block":
         """For when its lines have been changed."""
@@ -155,8 +162,9 @@ class Console(LineParser):
             self._finished = finished
         if pattern is None:
             text = self._habits.plain(text)
-        lines, shapes = self._plain_lines(text)
-        columns = _read_by_pattern(lines, pattern) if pattern else self._read_lines(lines, shapes)
+        plain = self._plain_lines(text)
+        lines = plain.lines
+        columns = _read_by_pattern(lines, pattern) if pattern else self._read_lines(plain)
         self._ending.settle(lines, _rows_with_values(columns))
         if pattern is None:
             columns |= self._axes_of_every_line(columns, len(lines))
@@ -171,27 +179,30 @@ class Console(LineParser):
         if self._is_training and pattern is None:
             _drop_settings(log)
 
-    def _plain_lines(self, text: str) -> tuple[list[str], Shapes]:
-        """Lines that each stand alone, with no errors among them, and the shapes of those that may hold values."""
+    def _plain_lines(self, text: str) -> _Block:
+        """Lines that each stand alone, with no errors among them."""
         reads_by_grammar = self.options.pattern is None
         block = _Block(text)
-        if reads_by_grammar and (plain := self._habits.plain_where_marked(text, "\n".join(block.telling))) != text:
+        if (
+            reads_by_grammar
+            and (plain := self._habits.plain_where_marked(text, "\n".join(["", *block.marked]))) != text
+        ):
             block = _Block(plain)
-        if self._ending.take_errors(block.lines, block.telling):
+        if self._ending.take_errors(block.lines, block.shapes, block.marked):
             block = block.sorted_again()
         if reads_by_grammar and self._layouts.reword(block.lines, block.shapes, block.telling):
             block = block.sorted_again()
-        return block.lines, block.telling
+        return block
 
-    def _read_lines(self, lines: list[str], shapes: Shapes) -> Columns:
-        printed, on_bars = AlikeLines(lines), AlikeLines(lines)
-        for shape, rows in shapes.items():
-            if _BAR_MARK in shape:
-                # A bar that has just been reset still shows the epoch and the values of the one before.
-                on_bars.read([row for row in rows if not _UNSTARTED_BAR.search(lines[row])])
-            else:
-                printed.read(rows)
-        batch = printed.as_rows()
+    def _read_lines(self, block: _Block) -> Columns:
+        printed = block.shapes.rows_with([shape for shape in block.with_values if _BAR_MARK not in shape])
+        batch = AlikeLines(block.lines, block.shapes, printed).as_rows()
+        bars = block.shapes.rows_with([shape for shape in block.with_values if _BAR_MARK in shape])
+        if not len(bars):
+            return batch.columns()
+        # A bar that has just been reset still shows the epoch and the values of the one before.
+        is_started = np.array([not _UNSTARTED_BAR.search(block.lines[row]) for row in bars.tolist()])
+        on_bars = AlikeLines(block.lines, block.shapes, bars[is_started])
         for name, column in on_bars.as_rows().columns().items():
             batch.put(name, self._changes_on_bar(name, column) if _stays_on_bar(name) else column)
         return batch.columns()

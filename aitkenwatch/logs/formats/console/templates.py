@@ -1,107 +1,160 @@
-"""Reads many lines quickly: those that are equal but for their digits are interpreted once, then read by a template."""
+"""Reads many lines quickly: one line of a shape is interpreted, and its fields show where the others have theirs."""
 
 import re
-import string
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from aitkenwatch.logs.formats.columns import column_of
+from aitkenwatch.logs.formats.columns import Column, column_of
 from aitkenwatch.logs.formats.console.counters import Field
 from aitkenwatch.logs.formats.console.line import fields_in
+from aitkenwatch.logs.formats.console.shapes import DIGITS_AS_ZEROS, Shapes, runs_in
 from aitkenwatch.logs.formats.console.sieve import LONGEST_LINE, is_telling, may_hold_values
 from aitkenwatch.logs.formats.console.tokens import tokens_in
+from aitkenwatch.logs.formats.plain_numbers import is_digit, numbers_at
 from aitkenwatch.logs.formats.rows import Rows
+from aitkenwatch.logs.model.points import Indices, Mask
 
 _LONGEST_WITH_DIGITS = 2 * LONGEST_LINE
-_FEWEST_FOR_A_TEMPLATE = 6
-"""Tuned: for fewer alike lines than this, compiling a template costs more than it saves."""
+_FEWEST_FOR_A_TEMPLATE = 4
+"""Tuned: for fewer alike lines than this, a template costs more than it saves."""
 _MOST_TEMPLATES = 20
 """Tuned: each is tried on all the alike lines that are left, which could otherwise take quadratic time."""
-_DIGITS_AS_ZEROS = bytes.maketrans(string.digits.encode(), b"0" * len(string.digits))
-_DIGITS = re.compile(r"(?<=\d[,:])(\d++)|\d++")
+_FEWEST_TO_JOIN = 100
+"""Tuned: fewer cells than this are converted more quickly one by one."""
+_CACHED_LINES = 1024
+"""Tuned: more than the lines with numbers in a config or a warning that is printed again and again."""
+_AFTER_A_GROUP = re.compile(r"(?<=[0-9][,:])[0-9]")
+"""After a digit and a comma or a colon, it is their number that shows digits to be thousands or minutes."""
 
 
-def _any_digits(text: str) -> str:
-    """After a digit and a comma or a colon, it is their number that shows digits to be thousands or minutes."""
-    return _DIGITS.sub(lambda found: f"[0-9]{{{len(found[1])}}}" if found[1] else "[0-9]++", re.escape(text))
+class _Cells(NamedTuple):
+    rows: Indices
+    starts: Indices
+    ends: Indices
 
 
-def _template_of(line: str, fields: list[Field]) -> re.Pattern[str]:
-    """A pattern for the lines that differ from this one only in their numbers, with a group for each field."""
-    parts = {(field.start, field.end): f"({_any_digits(line[field.start : field.end])})" for field in fields}
+@lru_cache(maxsize=_CACHED_LINES)
+def _fields_of(line: str) -> list[Field] | None:
+    """None for a line that is not even worth interpreting."""
+    return fields_in(line) if len(line) <= _LONGEST_WITH_DIGITS and may_hold_values(line) else None
+
+
+def _telling_words(line: str, fields: list[Field]) -> list[tuple[int, int]]:
+    """The spans of the words whose digits matter. Those of `top-1` do, and those of `node7` do not."""
     names = " ".join(field.name for field in fields)
-    for token in tokens_in(line):
-        # The digits of `top-1` matter, and those of `node7` do not.
-        if token.lastgroup in ("word", "note") and (token[0] in names or is_telling(token[0])):
-            parts[token.span()] = re.escape(token[0])
-    pattern = ""
-    previous = 0
-    for (start, end), part in sorted(parts.items()):
-        pattern += _any_digits(line[previous:start]) + part
-        previous = end
-    return re.compile(f"^{pattern}{_any_digits(line[previous:])}$", re.MULTILINE)
+    words = (token for token in tokens_in(line) if token.lastgroup in ("word", "note") and not token[0].isalpha())
+    return [word.span() for word in words if word[0] in names or is_telling(word[0])]
 
 
-def _plain_numbers(cells: Sequence[str]) -> Sequence[str]:
-    """One replacement over a whole column is quicker than one for each cell."""
-    text = "\n".join(cells)
-    plain = text.replace(",", "").replace("k", "e3").replace("K", "e3").replace("M", "e6")
-    return cells if plain == text else plain.split("\n")
+def _plain_numbers(cells: str) -> str:
+    return cells.replace(",", "").replace("k", "e3").replace("K", "e3").replace("M", "e6")
 
 
 class AlikeLines:
-    """Gathers the numbers in some of a block's lines."""
+    """Finds the numbers in some of a block's lines. They are laid end to end, and all places are in that text."""
 
-    def __init__(self, lines: list[str]) -> None:
-        self._lines = lines
-        # Both are keyed by the names of a line's fields.
-        self._rows: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
-        self._cells: defaultdict[tuple[str, ...], list[Sequence[str]]] = defaultdict(list)
+    def __init__(self, lines: list[str], shapes: Shapes, rows: Indices) -> None:
+        self._rows, firsts = shapes.grouped(rows)
+        self._lines = [lines[row] for row in self._rows.tolist()]
+        self._text = "\n".join([*self._lines, ""])
+        # One byte to a character, so that a place is the same in both.
+        self._bytes = np.frombuffer(self._text.encode("ascii", errors="replace"), np.uint8)
+        self._line_starts = np.concatenate(([0], np.flatnonzero(self._bytes == ord("\n")) + 1))
+        self._digit_runs = runs_in(is_digit(self._bytes))
+        self._found: defaultdict[str, list[tuple[Indices, Indices, Indices]]] = defaultdict(list)
+        """By name, what templates have found: the lines, and the starts and the ends of their cells."""
+        self._found_singly: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)
+        for first, after in pairwise([*firsts, len(rows)]):
+            if after - first < _FEWEST_FOR_A_TEMPLATE:
+                self._read_singly(list(range(first, after)))
+            else:
+                self._read_singly(self._read_by_templates(first, after).tolist())
 
-    def read(self, rows: list[int]) -> None:
-        """Read lines of one shape. The list is used up."""
-        templates = 0
+    def _read_singly(self, members: list[int]) -> None:
         without_fields = set()
-        while rows:
-            row = rows.pop()
-            line = self._lines[row]
-            outline = line.encode().translate(_DIGITS_AS_ZEROS)
-            if outline in without_fields or len(line) > _LONGEST_WITH_DIGITS:
-                continue
-            if not may_hold_values(line):
-                continue
-            fields = fields_in(line)
+        for member in reversed(members):
+            line = self._lines[member]
+            outline = line.encode().translate(DIGITS_AS_ZEROS)
+            fields = None if outline in without_fields else _fields_of(line)
             if not fields:
                 without_fields.add(outline)
                 continue
-            names = tuple(field.name for field in fields)
-            self._rows[names].append(row)
-            self._cells[names].append([line[field.start : field.end] for field in fields])
-            if len(rows) >= _FEWEST_FOR_A_TEMPLATE and templates < _MOST_TEMPLATES:
-                templates += 1
-                rows = self._read_by_template(_template_of(line, fields), names, rows)
+            offset = int(self._line_starts[member])
+            for name, start, end in fields:
+                self._found_singly[name].append((member, offset + start, offset + end))
 
-    def _read_by_template(self, template: re.Pattern[str], names: tuple[str, ...], rows: list[int]) -> list[int]:
-        """Returns the rows that do not match."""
-        lines = [self._lines[row] for row in rows]
-        # Usually all match, and one search of them all is quicker.
-        found = template.findall("\n".join(lines)) if template.groups > 1 else []
-        if len(found) == len(rows):
-            self._rows[names] += rows
-            self._cells[names] += found
-            return []
-        matches = list(map(template.fullmatch, lines))
-        self._rows[names] += [row for row, match in zip(rows, matches, strict=True) if match]
-        self._cells[names] += [match.groups() for match in matches if match]
-        return [row for row, match in zip(rows, matches, strict=True) if not match]
+    def _read_by_templates(self, first: int, after: int) -> Indices:
+        """Read the lines of one shape, which all have as many runs of digits. Returns those that are left."""
+        members = np.arange(first, after)
+        first_run, run_after = self._digit_runs[:, 0].searchsorted(self._line_starts[[first, after]])
+        runs = self._digit_runs[first_run:run_after].reshape(len(members), -1)
+        # A row for each line: its start, and then the start and the end of each of its runs of digits.
+        edges = np.column_stack((self._line_starts[first:after], runs))
+        for _ in range(_MOST_TEMPLATES):
+            line = self._lines[members[-1]]
+            fields = _fields_of(line)
+            is_alike = self._alike(line, fields, edges)
+            if is_alike.all():
+                self._take(fields or [], members, edges)
+                return members[:0]
+            self._take(fields or [], members[is_alike], edges[is_alike])
+            members, edges = members[~is_alike], edges[~is_alike]
+            if len(members) < _FEWEST_FOR_A_TEMPLATE:
+                break
+        return members
+
+    def _alike(self, line: str, fields: list[Field] | None, edges: Indices) -> Mask:
+        """Which lines differ from this one, the last, only in their numbers."""
+        is_alike = np.ones(len(edges), dtype=bool)
+        if len(line) > _LONGEST_WITH_DIGITS:
+            is_alike[:-1] = False
+            return is_alike
+        words = _telling_words(line, fields or [])
+        starts, ends = edges[:, 1::2], edges[:, 2::2]
+        for run, (start, end) in enumerate((edges[-1, 1:] - edges[-1, 0]).reshape(-1, 2).tolist()):
+            is_in_a_word = any(word_start <= start < word_end for word_start, word_end in words)
+            if is_in_a_word or fields is None or _AFTER_A_GROUP.match(line, start):
+                is_alike &= ends[:, run] - starts[:, run] == end - start
+            if is_in_a_word:
+                for place, digit in enumerate(line[start:end].encode()):
+                    is_alike &= self._bytes.take(starts[:, run] + place, mode="clip") == digit
+        return is_alike
+
+    def _take(self, fields: list[Field], members: Indices, edges: Indices) -> None:
+        """Between runs of digits all these lines are the same, so a place keeps its distance from the edge before."""
+        own_edges = (edges[-1] - edges[-1, 0]).tolist()
+
+        def in_each_line(place: int) -> Indices:
+            edge = bisect_right(own_edges, place) - 1
+            places: Indices = edges[:, edge] + (place - own_edges[edge])
+            return places
+
+        for name, start, end in fields:
+            self._found[name].append((members, in_each_line(start), in_each_line(end)))
+
+    def _cells_of(self, name: str) -> _Cells:
+        singly = np.array(self._found_singly[name], dtype=np.intp).reshape(-1, 3).T
+        members, starts, ends = map(np.concatenate, zip(singly, *self._found[name], strict=True))
+        rows = self._rows[members]
+        order = rows.argsort(kind="stable")
+        return _Cells(rows[order], starts[order], ends[order])
+
+    def _column(self, name: str, cells: _Cells) -> Column:
+        rows, starts, ends = cells
+        if len(rows) >= _FEWEST_TO_JOIN and (numbers := numbers_at(self._bytes, starts, ends)) is not None:
+            return Column(rows, numbers)
+        texts = "\n".join([self._text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)])
+        return column_of(name, rows, _plain_numbers(texts).split("\n"))
 
     def as_rows(self) -> Rows:
+        """Names come in the order in which they were first printed."""
+        cells = {name: self._cells_of(name) for name in self._found.keys() | self._found_singly.keys()}
         rows = Rows()
-        for names, cells in self._cells.items():
-            indices = np.array(self._rows[names])
-            for place, name in enumerate(names):
-                numbers = _plain_numbers([row[place] for row in cells])
-                rows.put(name, column_of(name, indices, numbers).in_row_order())
+        for name in sorted(cells, key=lambda name: (cells[name].rows[0], cells[name].starts[0])):
+            rows.put(name, self._column(name, cells[name]))
         return rows

@@ -2,9 +2,11 @@
 
 import sqlite3
 from collections import defaultdict
+from operator import itemgetter
 
 import numpy as np
 
+from aitkenwatch.logs.formats.grouping import places_of
 from aitkenwatch.logs.formats.stores.store import Row, Store, labels_of
 from aitkenwatch.logs.frameworks.mlflow import FAILURES
 from aitkenwatch.logs.model.log import Log
@@ -29,7 +31,7 @@ _PARAMETERS = "SELECT run_uuid, CAST(key AS TEXT), CAST(value AS TEXT) FROM para
 
 def _points_of(rows: list[Row]) -> Points:
     step, value, milliseconds = (
-        np.array([row[place] for row in rows], dtype=np.float64) for place in (_STEP, _VALUE, _MILLISECONDS)
+        np.fromiter(map(itemgetter(place), rows), np.float64, len(rows)) for place in (_STEP, _VALUE, _MILLISECONDS)
     )
     # MLflow stores infinity as the largest double.
     value = np.where(np.abs(value) == np.finfo(float).max, np.copysign(np.inf, value), value)
@@ -62,12 +64,9 @@ class MlflowStore(Store):
         return logs
 
     def add_points(self, rows: list[Row]) -> None:
-        by_series = defaultdict(list)
-        for index, row in enumerate(rows):
-            by_series[row[_RUN_AND_NAME]].append(index)
         points = _points_of(rows)
-        for run_and_name, indices in by_series.items():
+        for run_and_name, indices in places_of(map(itemgetter(_RUN_AND_NAME), rows)).items():
             run_id, _, name = run_and_name.partition("/")
             log = self.by_id[run_id]
-            log.add(name, "step", points.take(np.array(indices)))
+            log.add(name, "step", points.take(indices))
             log.note_written((rows[indices[-1]][_MILLISECONDS] or 0) / 1000)

@@ -13,15 +13,17 @@ import numpy as np
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.formats.columns import Column
+from aitkenwatch.logs.formats.grouping import groups_of
 from aitkenwatch.logs.formats.json_lines import parse_json
 from aitkenwatch.logs.formats.reader import BATCH_BYTES, Reader
 from aitkenwatch.logs.formats.rows import Cells, Rows
 from aitkenwatch.logs.formats.wandb.fragments import Fragments
-from aitkenwatch.logs.formats.wandb.messages import NO_HISTORY, Batch, Shape, decode_batch, items_of, parse_record
+from aitkenwatch.logs.formats.wandb.messages import Batch, decode_batch, items_of, parse_record
 from aitkenwatch.logs.frameworks.wandb import CALL_COUNTER
 from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.model.names import counts, role_of
 from aitkenwatch.logs.model.options import ReadOptions
+from aitkenwatch.logs.model.points import Indices
 
 _TELLING_JUMPS = 5
 """Tuned: a count of calls rises by one, so this many larger jumps show steps that were passed, and not lost records."""
@@ -29,19 +31,10 @@ _INTERRUPTED = 255
 """The exit code that W&B records after Ctrl-C."""
 
 
-def _cells_of(batch: Batch, indices: list[int]) -> Cells:
+def _cells_of(batch: Batch, alike: Indices) -> Cells:
     """The history in records that have the same keys, less W&B's own items but for the time."""
-    keys = list(items_of(parse_record(batch.payloads[indices[0]]).history))
-    joined = b"".join([batch.cells[index] for index in indices])
-    values = parse_json(b"[" + joined.removeprefix(b",") + b"]")
-    if values is None or len(values) != len(keys) * len(indices):
-        histories = (items_of(parse_record(batch.payloads[index]).history) for index in indices)
-        values = [parse_json(history.get(key, b"")) for history in histories for key in keys]
-    cells = {}
-    for place, key in enumerate(keys):
-        if key == b"_timestamp" or not key.startswith(b"_"):
-            cells[key.decode(errors="replace")] = values[place :: len(keys)]
-    return cells
+    cells = batch.cells_of(alike)
+    return {key.decode(errors="replace"): cells[key] for key in cells if key == b"_timestamp" or key[:1] != b"_"}
 
 
 def _counts_training(name: str) -> bool:
@@ -102,7 +95,7 @@ class RunFile(Reader):
         """The metrics that were defined to run along something like tokens."""
         self._passes_steps = False
         """Whether the client has noted a call of `log` with a step."""
-        self._last_step = 0
+        self._last_step = 0.0
         self._jumps = 0
 
     def read(self, descriptor: int, offset: int, end: int) -> int:
@@ -120,37 +113,34 @@ class RunFile(Reader):
 
     def _add(self, batch: Batch) -> None:
         """A record that changes an axis holds from there on, so the history before it is added first."""
-        history: list[int] = []
-        for index, shape in enumerate(batch.shapes):
-            if shape != NO_HISTORY:
-                history.append(index)
-                continue
+        history = np.flatnonzero(batch.has_history)
+        added = 0
+        for index in np.flatnonzero(~batch.has_history).tolist():
             record = parse_record(batch.payloads[index])
+            if not record.ListFields():
+                continue
             defines_an_axis = bool(record.metric.step_metric) and self.options.step is None
             first_passes_a_step = record.telemetry.feature.passed_a_step and not self._passes_steps
             if defines_an_axis or first_passes_a_step:
-                self._add_history(batch, history)
-                history = []
+                before = int(history.searchsorted(index))
+                self._add_history(batch, history[added:before])
+                added = before
             if defines_an_axis:
                 self._axes.define(record.metric)
             self._passes_steps |= first_passes_a_step
             self._note(record)
-        self._add_history(batch, history)
+        self._add_history(batch, history[added:])
 
-    def _add_history(self, batch: Batch, indices: list[int]) -> None:
-        if not indices:
+    def _add_history(self, batch: Batch, indices: Indices) -> None:
+        if not len(indices):
             return
-        steps = np.array([batch.steps[index] for index in indices], dtype=np.float64)
+        steps = batch.steps[indices]
         self._jumps += int(np.count_nonzero(np.diff(steps, prepend=self._last_step) > 1))
-        self._last_step = batch.steps[indices[-1]]
-        rows_by_shape: defaultdict[Shape, list[int]] = defaultdict(list)
-        for row, index in enumerate(indices):
-            rows_by_shape[batch.shapes[index]].append(row)
+        self._last_step = steps[-1]
 
         by_axis: defaultdict[str | None, Rows] = defaultdict(Rows)
-        for alike in rows_by_shape.values():
-            rows = np.array(alike)
-            all_cells = _cells_of(batch, [indices[row] for row in alike])
+        for rows in groups_of(batch.first_alike[indices]):
+            all_cells = _cells_of(batch, indices[rows])
             for axis, cells in self._axes.split(all_cells).items():
                 by_axis[axis].put_cells(rows, cells)
                 if axis is not None and axis in cells:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -52,6 +53,8 @@ def _collector_paused() -> Iterator[None]:
 
 def _keep_scratch_memory() -> None:
     """glibc keeps freed memory up to twice the largest block yet freed. Less, and each batch faults its own in anew."""
+    np.empty(_SCRATCH_BYTES, np.uint8)
+    # A second block comes from the memory that is kept, for which numpy then asks the kernel for huge pages.
     np.empty(_SCRATCH_BYTES, np.uint8)
 
 
@@ -169,8 +172,8 @@ class Workspace:
         """Work for about this long, and return the keys of the runs that changed, came or went."""
         updates = self._follower.advance(seconds)
         self._has_searched |= not (self._follower.is_finding or self._follower.due)
-        for path in updates.changed:
-            self._stale.update(key for key in self._keys_of_file.get(path, ()) if not self._builders[key].is_current)
+        for path in updates.changed & self._keys_of_file.keys():
+            self._stale.update(key for key in self._keys_of_file[path] if not self._builders[key].is_current)
         gone = self._regroup(updates.config_folders) if self._affects_grouping(updates) else set()
         self._stale |= self._checkpoints.note_changes(updates.checkpoint_folders)
         for key in gone:
@@ -220,7 +223,8 @@ class Workspace:
             for file in files.error_files:
                 keys_of_file[file.path].append(key)
             for run_logs in files.by_format:
-                self._resumed.update(it.file.path for it in run_logs if it.launch < run_logs[-1].launch)
+                if last_launch := run_logs[-1].launch:
+                    self._resumed.update(it.file.path for it in run_logs if it.launch < last_launch)
         self._stale |= self._checkpoints.assign(grouped)
         gone = self._builders.keys() - builders.keys()
         self._builders = builders
@@ -290,4 +294,4 @@ def load(
         pattern=re.compile(pattern) if pattern else None,
         exclude=tuple(exclude),
     )
-    return sorted(_runs_under(paths, options), key=lambda run: run.name)
+    return sorted(_runs_under(paths, options), key=attrgetter("name"))

@@ -153,7 +153,7 @@ class LogFile:
                 beside = os.stat(self.path + self.reader.companion_suffix)
                 companion = beside.st_size, beside.st_mtime_ns
                 self.modified = max(self.modified, beside.st_mtime)
-        return _Stamp(inode=status.st_ino, size=status.st_size, nanoseconds=status.st_mtime_ns, companion=companion)
+        return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns, companion)
 
     def _shows_rewrite(self, stamp: _Stamp) -> bool:
         if self._stamp is None or stamp == self._stamp:

@@ -25,7 +25,7 @@ def printable(name: str) -> str:
     return "".join(letter if letter.isprintable() else "\N{REPLACEMENT CHARACTER}" for letter in spaced)
 
 
-@lru_cache
+@lru_cache(maxsize=MAX_SERIES)
 def _key_of(name: str, unit: Unit) -> SeriesKey:
     """The runs of a sweep have the same few series, and so share their keys."""
     is_plain = len(name) <= MAX_NAME_CHARACTERS and name.isprintable()
@@ -60,12 +60,12 @@ class Log:
 
     def add(self, name: str, unit: Unit, points: Points, rising: bool | None = None, part: slice | None = None) -> None:
         key = _key_of(name, unit)
-        series = self.series.get(key)
-        if series is None:
-            if len(self.series) >= MAX_SERIES:
-                raise LogError(Problem.of(ProblemKind.TOO_MANY_SERIES, limit=MAX_SERIES))
-            series = self.series[key] = RawSeries()
-        series.append(points, rising, part)
+        if key in self.series:
+            self.series[key].append(points, rising, part)
+        elif len(self.series) < MAX_SERIES:
+            self.series[key] = RawSeries(points, rising, part)
+        else:
+            raise LogError(Problem.of(ProblemKind.TOO_MANY_SERIES, limit=MAX_SERIES))
 
     def cell_problems(self, file_name: str) -> list[Problem]:
         """A column that has no number at all is text, and no loss with a bad cell."""

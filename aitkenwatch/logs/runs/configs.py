@@ -22,17 +22,17 @@ EVENT_FOLDERS = frozenset(("tb", "tb_logs", "tblogs", "tensorboard", "tensorboar
 """A folder of this name holds a run's event files, and the rest of the run is one level up."""
 
 
-def _config_folders(files: RunFiles) -> set[str]:
+def _config_folders(files: RunFiles) -> list[str]:
     folders = {files.folder}
     for run_logs in files.by_format:
         file = run_logs[-1].file if run_logs[-1].launch else run_logs[0].file
         # Console output that was launched from a project's top would bring in configs meant for other runs.
         if file.format is not TEXT:
-            folders.add(file.path.rpartition("/")[0] or "/")
+            folders.add(file.folder or "/")
     parent, _, name = files.folder.rpartition("/")
     if name in EVENT_FOLDERS:
         folders.add(parent or "/")
-    return folders
+    return sorted(folders)
 
 
 def _speaks_for(name: str, files: RunFiles) -> bool:
@@ -44,14 +44,15 @@ def _speaks_for(name: str, files: RunFiles) -> bool:
 
 def config_paths(files: RunFiles, finder: Finder) -> list[str]:
     paths = []
-    for folder in sorted(_config_folders(files)):
-        paths += [f"{folder}/{name}" for name in finder.configs_in(folder) if _speaks_for(name, files)]
+    for folder in _config_folders(files):
+        for name in finder.configs_in(folder):
+            if _speaks_for(name, files):
+                paths.append(f"{folder}/{name}")
     if not files.shares_folder:
-        distant = frameworks.distant_configs(files.folder, files.first.path)
-        if not finder.may_hide_a_folder(files.folder):
+        for path in frameworks.distant_configs(files.folder, files.first.path):
             # Each path is looked for at every poll, and most runs have no folder such as `.hydra`.
-            distant = [path for path in distant if not path.startswith(f"{files.folder}/.")]
-        paths += distant
+            if finder.may_hide_a_folder(files.folder) or not path.startswith(f"{files.folder}/."):
+                paths.append(path)
     return paths
 
 

@@ -7,6 +7,7 @@ from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.formats import TENSORBOARD, Format
 from aitkenwatch.logs.model.facts import NO_FACTS, Facts
 from aitkenwatch.logs.model.names import Kind
+from aitkenwatch.logs.model.points import Points
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import best_of
 from aitkenwatch.logs.model.series import Series, scale
@@ -80,7 +81,8 @@ def _mark_abandoned(made: RunSeries, training: Series, restart: Restart) -> None
     """Other series may still hold points from the stretch that the training loss gave up."""
     for series in made.by_name.values():
         if series is not training and scale(series, training) == 1:
-            series.abandoned = abandoned_at(restart, made.points[series])
+            points = Points(series.step, series.value, series.wall, row=made.rows.get(series))
+            series.abandoned = abandoned_at(restart, points)
 
 
 def _latest_fit(run_logs: list[RunLog]) -> list[RunLog]:

@@ -66,9 +66,7 @@ def _since(start: _Start, series: RawSeries, unit: str) -> RawSeries | None:
     kept = points.take(slice(first, None))
     if unit == "row":
         kept = kept._replace(step=kept.step - first)
-    latest = RawSeries()
-    latest.append(kept)
-    return latest
+    return RawSeries(kept)
 
 
 def validates_at_each_step(log: Log, main: SeriesKey) -> bool:

@@ -17,7 +17,7 @@ _GAP_IN_NOISES = 4.0
 
 def is_mixed(points: Points) -> bool:
     """Of points in the order written: whether steps keep repeating while the value swaps between two levels."""
-    repeats = np.flatnonzero(points.step[1:] <= points.step[:-1]) + 1
+    repeats = (points.step[1:] <= points.step[:-1]).nonzero()[0] + 1
     if len(repeats) < _FEWEST_REPEATS:
         return False
     end = repeats[-1] + 1
@@ -30,9 +30,9 @@ def is_mixed(points: Points) -> bool:
     # Halved, so that no difference overflows.
     values = values / 2
     ordered = np.sort(values)
-    gaps = np.diff(ordered)
+    gaps = ordered[1:] - ordered[:-1]
     is_high = values > ordered[gaps.argmax()]
-    if np.count_nonzero(np.diff(is_high)) < _FEWEST_TURNS:
+    if np.count_nonzero(is_high[1:] != is_high[:-1]) < _FEWEST_TURNS:
         return False
     within_a_level = np.concatenate([np.diff(values[is_high]), np.diff(values[~is_high])])
     # With more than two jobs a level may hold several, but each job's turn comes round.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aitkenwatch.logs.model.points import Floats, Indices, Points, RawSeries, Unit, is_rising
+from aitkenwatch.logs.model.points import Floats, Indices, Mask, Points, RawSeries, Unit, is_rising
 from aitkenwatch.logs.runs.mixing import is_mixed
 
 _CARRIES_ON_SHARE = 0.6
@@ -60,7 +60,7 @@ def abandoned_at(restart: Restart, points: Points) -> slice | None:
 
 def _falls_in(step: Floats) -> Indices:
     """The index of each step that is lower than the one before."""
-    return np.flatnonzero(step[1:] < step[:-1]) + 1
+    return (step[1:] < step[:-1]).nonzero()[0] + 1
 
 
 def restarts_each_epoch(loss: Points) -> bool:
@@ -81,9 +81,9 @@ def restarts_each_epoch(loss: Points) -> bool:
 def _joined(parts: list[Points]) -> Points:
     if len(parts) == 1:
         return parts[0]
-    whole = RawSeries()
-    for part in parts:
-        whole.append(part, rising=False)
+    whole = RawSeries(parts[0], rising=False)
+    for part in parts[1:]:
+        whole.append(part)
     # Rows order the points of one file only.
     return whole.points()._replace(row=None)
 
@@ -159,28 +159,41 @@ def _on_one_axis(parts: list[Points], unit: Unit, steps_restart: bool) -> Stitch
     return Stitched(points._replace(step=step), unit, has_logged_steps=step is points.step)
 
 
+def _latest_restart(whole: Points, kept: Mask, parts: list[Points]) -> Restart | None:
+    """A run restarts where its step falls, and where a later file begins."""
+    step = whole.step
+    is_beginning = np.concatenate(([False], step[1:] < step[:-1]))
+    start = len(step)
+    for part in reversed(parts):
+        start -= len(part.step)
+        if start > 0:
+            is_beginning[start] = True
+    (beginnings,) = is_beginning.nonzero()
+    if not len(beginnings):
+        return None
+    earlier, latest = beginnings[:-1], beginnings[-1]
+    order = _order_of(whole)
+    return Restart(
+        step=float(step[latest]),
+        order=np.nan if order is None else float(order[latest]),
+        dropped=int(latest - np.count_nonzero(kept[:latest])),
+        earlier=tuple(step[earlier[kept[earlier]]][-_MOST_RESTARTS_KEPT:].tolist()),
+    )
+
+
 def stitch(parts: list[Points], unit: Unit, steps_restart: bool) -> Stitched:
     """Join one series' points from successive files, and apply restarts."""
     whole = _on_one_axis(parts, unit, steps_restart)
     step = whole.points.step
     lowest_later_step = np.minimum.accumulate(step[::-1])[-2::-1]
-    kept = np.append(step[:-1] < lowest_later_step, True)
-
-    part_lengths = np.array([len(part.step) for part in parts[::-1]])
-    beginnings = np.union1d(_falls_in(step), len(step) - part_lengths.cumsum())
-    latest = beginnings[-1]
-    restart = None
-    if latest > 0:
-        order = _order_of(whole.points)
-        earlier = beginnings[(beginnings > 0) & (beginnings < latest)]
-        restart = Restart(
-            step=float(step[latest]),
-            order=np.nan if order is None else float(order[latest]),
-            dropped=int(latest - np.count_nonzero(kept[:latest])),
-            earlier=tuple(step[earlier[kept[earlier]]][-_MOST_RESTARTS_KEPT:].tolist()),
-        )
-    points = whole.points if kept.all() else whole.points.take(kept)
-    return replace(whole, points=points, restart=restart, is_mixed=is_mixed(parts[-1]))
+    kept = np.concatenate((step[:-1] < lowest_later_step, [True]))
+    return Stitched(
+        points=whole.points if kept.all() else whole.points.take(kept),
+        unit=whole.unit,
+        restart=_latest_restart(whole.points, kept, parts),
+        has_logged_steps=whole.has_logged_steps,
+        is_mixed=is_mixed(parts[-1]),
+    )
 
 
 class Stitcher:
@@ -191,7 +204,8 @@ class Stitcher:
     def __init__(self) -> None:
         self._parts: list[RawSeries] = []
         self._counts: list[int] = []
-        self._points = RawSeries()
+        self._points: RawSeries | None = None
+        """The stitched points with room to grow, once some have carried on."""
         self._stitched: Stitched | None = None
 
     def update(self, parts: list[RawSeries], unit: Unit, steps_restart: bool) -> Stitched:
@@ -202,8 +216,7 @@ class Stitcher:
             stitched = self._extended(self._stitched, unit)
         if stitched is None:
             stitched = stitch([part.points() for part in parts], unit, steps_restart)
-            self._points = RawSeries()
-            self._points.append(stitched.points, rising=True)
+            self._points = None
         self._parts = parts
         self._counts = counts
         self._stitched = stitched
@@ -219,5 +232,6 @@ class Stitcher:
             return None
         if len(self._parts) > 1:
             new = new._replace(row=None)
+        self._points = self._points or RawSeries(known.points, rising=True)
         self._points.append(new, rising=True)
         return replace(known, points=self._points.points())

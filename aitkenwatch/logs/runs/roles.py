@@ -80,11 +80,11 @@ def _total_among(parts: list[Series]) -> Series | None:
     return parts[halves[0]] if len(halves) == 1 and count > 1 else None
 
 
-def _sums(losses: list[Series]) -> dict[str, Series]:
+def _sums(all_parts: list[Series], losses: list[Series]) -> dict[str, Series]:
     """Where a role has parts of a loss and no total, their sum is the loss."""
     sums = {}
     for role, name in _SUM_NAMES.items():
-        parts = [loss for loss in losses if loss.rank == PART and loss.role == role]
+        parts = [part for part in all_parts if part.role == role]
         if len(parts) < 2 or _has_total([loss for loss in losses if loss.role == role]):
             continue
         if total := _total_among(parts):
@@ -113,10 +113,16 @@ def _validation_scores(bare_scores: list[Series], losses: list[Series]) -> dict[
 
 def completed(series: Mapping[str, Series]) -> dict[str, Series]:
     """All of a run's series, with what no single one shows: the sums of parts, and the roles of bare scores."""
-    loss, score = Kind.LOSS, Kind.SCORE
-    losses = [it for it in series.values() if it.kind is loss]
-    bare_scores = [it for it in series.values() if it.kind is score and it.role is None]
+    losses, bare_scores = [], []
+    loss_kind, score_kind = Kind.LOSS, Kind.SCORE
+    for it in series.values():
+        if it.kind is loss_kind:
+            losses.append(it)
+        elif it.kind is score_kind and it.role is None:
+            bare_scores.append(it)
     whole = dict(series)
     if bare_scores:
         whole |= _validation_scores(bare_scores, losses)
-    return whole | _sums(losses)
+    if parts := [loss for loss in losses if loss.rank == PART]:
+        whole |= _sums(parts, losses)
+    return whole

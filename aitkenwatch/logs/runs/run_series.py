@@ -1,14 +1,14 @@
 """Makes a run's series from the points in its logs: on a rising axis, and each with a name of its own."""
 
-import math
 from collections import defaultdict
+from math import isnan
 
 import numpy as np
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.formats import TENSORBOARD, Format
 from aitkenwatch.logs.model.log import Log, SeriesKey
-from aitkenwatch.logs.model.points import Floats, Points
+from aitkenwatch.logs.model.points import Floats
 from aitkenwatch.logs.model.series import Series
 from aitkenwatch.logs.runs.attempts import main_loss
 from aitkenwatch.logs.runs.fits import validates_at_each_step
@@ -46,20 +46,15 @@ def _stitched(run_logs: list[RunLog], stitchers: Stitchers) -> dict[SeriesKey, S
     return stitched
 
 
-def _if_known(values: Floats) -> Floats | None:
-    """A column that a file has for other series may be empty for this one."""
-    return None if math.isnan(values[0]) and np.isnan(values).all() else values
-
-
 class RunSeries:
     """The series of a run's files of one format. A sweep has tens of thousands, so each must cost little."""
 
-    __slots__ = ("by_name", "points", "restarts")
+    __slots__ = ("by_name", "restarts", "rows")
 
     def __init__(self) -> None:
         self.by_name: dict[str, Series] = {}
-        self.points: dict[Series, Points] = {}
-        """What each was made from, which knows the order of writing."""
+        self.rows: dict[Series, Floats] = {}
+        """The row of each point, for those from a text file."""
         self.restarts: dict[Series, Restart] = {}
         """The latest, for those that have had one."""
 
@@ -85,19 +80,24 @@ class RunSeries:
             if is_event_stream and unit == "step" and frameworks.steps_are_epochs(logged_name):
                 unit = "epoch"
             name, (kind, role, rank) = name_and_meaning(logged_name, stream, stream_role, has_finished)
-            step, value, wall, _, epoch = points
-            wall = None if wall is None else _if_known(wall)
-            epoch = None if epoch is None else _if_known(epoch)
+            step, value, wall, row, epoch = points
+            # A column that a file has for other series may be empty for this one.
+            if wall is not None and isnan(wall[0]) and np.isnan(wall).all():
+                wall = None
+            if epoch is not None and isnan(epoch[0]) and np.isnan(epoch).all():
+                epoch = None
             # Keywords would make this call three times as slow.
             series = Series(name, role, kind, unit, step, value, wall, epoch, rank)
             if log.settled_counts is not None and key in log.series:
                 series.provisional = raw.count - log.settled_counts.get(key, 0)
-            series.has_foreign_steps = unit == "step" and logged_name in log.foreign_steps
+            if log.foreign_steps:
+                series.has_foreign_steps = unit == "step" and logged_name in log.foreign_steps
             if joined:
                 series.is_mixed = joined.is_mixed
                 if joined.restart:
                     self.restarts[series] = joined.restart
-            self.points[series] = points
+            if row is not None:
+                self.rows[series] = row
             if name in self.by_name:
                 self._tell_apart(self.by_name.pop(name), series, stream)
             else:

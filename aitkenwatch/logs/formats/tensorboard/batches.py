@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aitkenwatch.logs.formats.tensorboard.events import parse_event, take_event
-from aitkenwatch.logs.formats.tensorboard.layouts import CONTINUES, Layouts, Scalars
-from aitkenwatch.logs.formats.tensorboard.records import HEADER
+from aitkenwatch.logs.formats.tensorboard.layouts import Layouts, Scalars
+from aitkenwatch.logs.formats.tensorboard.records import CONTINUES, HEADER
 from aitkenwatch.logs.formats.tensorboard.scanning import Buffer, Records, items_at
 from aitkenwatch.logs.model.limits import MAX_SERIES
 from aitkenwatch.logs.model.log import Log
@@ -140,7 +141,7 @@ class Batch:
         logs, tags = self._logs, self._layouts.tags
         log_numbers, tag_numbers = np.divmod(key[firsts], len(tags))
         are_rising = ~_within_series(step[1:] <= step[:-1], firsts)
-        parts = map(slice, firsts.tolist(), [*firsts[1:].tolist(), len(key)])
+        parts = starmap(slice, pairwise([*firsts.tolist(), len(key)]))
         series = zip(log_numbers.tolist(), tag_numbers.tolist(), are_rising.tolist(), parts, strict=True)
         for log_number, tag_number, rising, part in series:
             logs[log_number].add(tags[tag_number], "step", points, rising, part)

@@ -103,6 +103,7 @@ def _facts_in(event: Any) -> Facts:
     """From a config that is logged as JSON text, or from the hparams plugin."""
     for value in event.summary.values:
         if value.tag in _CONFIG_TAGS and value.tensor.strings:
+            # Few event files hold a config, and the others need not wait for a JSON library.
             from aitkenwatch.logs.formats.json_lines import parse_json
 
             return frameworks.facts_of(parse_json(value.tensor.strings[0]))

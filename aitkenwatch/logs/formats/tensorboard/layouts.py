@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from aitkenwatch.logs.formats.tensorboard.blobs import SHORTEST_BLOB, lone_blobs
 from aitkenwatch.logs.formats.tensorboard.events import parse_event, scalars_in
 from aitkenwatch.logs.formats.tensorboard.scanning import Buffer, items_at
-from aitkenwatch.logs.model.points import Indices, Mask
+from aitkenwatch.logs.model.points import Indices
 
 Words = NDArray[np.uint64]
 """Bodies of one length, filled up to whole words with the bytes that follow them. They come one to a row.
@@ -32,8 +33,6 @@ MIN_ALIKE = 4
 _MOST_WITHOUT_SCALARS = 2
 _MOST_OF_OTHER_SHAPES = 20
 """Tuned: learning is slow, so it stops after this many bodies that taught nothing."""
-_SHORTEST_BLOB = 141
-"""Derived: no shorter body has the three two-byte lengths that `_lone_blobs` looks for."""
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
 """The usual odd multiplier for a hash of 64 bits."""
 _MULTIPLIERS = np.cumprod(np.full(MAX_BODY // _WORD_BYTES + 1, _GOLDEN_RATIO, np.uint64))
@@ -43,14 +42,6 @@ _PROBE = 1.2345678912345e-7
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 _BYTES_BEFORE = {"<f": (b"\x15", b"\x04", b"\x2d"), "<d": (b"\x08", b"\x31")}
 """For each packing, what may come just before a number: its field's key, or its size in a packed field."""
-
-# The protobuf keys of an event's summary, of a summary's value, and of a value's fields.
-_SUMMARY_KEY, _VALUE_KEY, _TAG_KEY = 0x2A, 0x0A, 0x0A
-_BLOB_KEYS = (0x22, 0x2A, 0x32)
-_LONG_OPENING_BYTES = 3
-"""A key and a length of two bytes."""
-CONTINUES = 0x80
-"""Set in each byte of a varint but its last."""
 
 
 class Slot(NamedTuple):
@@ -83,8 +74,7 @@ def _hashes(patterns: Words) -> Words:
     # Folding the high half down keeps tags that differ only in a word's last bytes apart.
     folded = patterns >> np.uint64(32)
     folded ^= patterns
-    folded *= _MULTIPLIERS[: len(patterns), None]
-    return np.asarray(folded.sum(axis=0))
+    return np.asarray(np.einsum("w,wb->b", _MULTIPLIERS[: len(patterns)], folded))
 
 
 def _slot_of(number: float, body: bytes, start: int) -> Slot | None:
@@ -158,6 +148,7 @@ class _Shape:
             differences = patterns != self._patterns
             tags = np.broadcast_to(self._tags, (len(self.slots), len(bodies)))
         else:
+            # A hash past the last but one can only be the last.
             layouts = self._hashes[:-1].searchsorted(_hashes(patterns))
             differences = patterns != self._patterns.take(layouts, axis=1)
             tags = self._tags.take(layouts, axis=1)
@@ -171,32 +162,6 @@ class _Shape:
                 values = np.ndarray(len(bodies), dtype=packing, buffer=bodies, offset=place, strides=bodies.strides[:1])
                 out.add(records=records, tags=tags_there, values=values)
         return others
-
-
-def _bytes_at(data: Buffer, places: Indices, count: int) -> list[Indices]:
-    """Item `n` has the byte that lies `n` after each place."""
-    return [data[offset:].take(places).astype(np.intp) for offset in range(count)]
-
-
-def _lone_blobs(data: Buffer, starts: Indices, lengths: Indices) -> Mask:
-    """Which bodies are one tag and one image, histogram or sound clip that fills the rest, all under 16 KiB."""
-    ends = starts + lengths
-
-    def fills_the_rest(places: Indices, *keys: int) -> Mask:
-        """Whether a field with one of these keys and a two-byte length starts there and runs to the body's end."""
-        key, low, high = _bytes_at(data, places, _LONG_OPENING_BYTES)
-        has_key = np.logical_or.reduce([key == wanted for wanted in keys])
-        has_long_length = (low >= CONTINUES) & (high < CONTINUES)
-        length = low - CONTINUES + (high << 7)
-        return np.asarray(has_key & has_long_length & (places + _LONG_OPENING_BYTES + length == ends))
-
-    value_starts = starts + _LONG_OPENING_BYTES
-    tag_starts = value_starts + _LONG_OPENING_BYTES
-    tag_key, tag_length = _bytes_at(data, tag_starts, 2)
-    after_tag = np.minimum(tag_starts + 2 + tag_length, ends)
-    is_one_value = fills_the_rest(starts, _SUMMARY_KEY) & fills_the_rest(value_starts, _VALUE_KEY)
-    has_short_tag = (tag_key == _TAG_KEY) & (tag_length < CONTINUES)
-    return np.asarray(is_one_value & has_short_tag & fills_the_rest(after_tag, *_BLOB_KEYS))
 
 
 class Layouts:
@@ -219,9 +184,9 @@ class Layouts:
         # Bodies are sorted by length. Lengths that no layout has stand for those that are not to be matched.
         without_scalars = MAX_BODY + 1
         keys = lengths.clip(0, MAX_BODY).astype(np.uint16)
-        (long,) = (keys >= _SHORTEST_BLOB).nonzero()
+        (long,) = (keys >= SHORTEST_BLOB).nonzero()
         if len(long):
-            keys[long[_lone_blobs(data, starts[long], lengths[long])]] = without_scalars
+            keys[long[lone_blobs(data, starts[long], lengths[long])]] = without_scalars
         order = keys.argsort(kind="stable")
         keys, starts = keys.take(order), starts.take(order)
         edges = [0, *((keys[1:] != keys[:-1]).nonzero()[0] + 1).tolist(), len(keys)]

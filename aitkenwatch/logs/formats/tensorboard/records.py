@@ -20,6 +20,8 @@ _LENGTH = struct.Struct("<Q")
 MASK_ROTATION = 15
 MASK_OFFSET = 0xA282EAD8
 ALL_32_BITS = 0xFFFFFFFF
+CONTINUES = 0x80
+"""Set in each byte of a varint but its last."""
 NO_LENGTH = -1
 """Stands for the length in a header that is cut short or damaged."""
 

@@ -14,7 +14,7 @@ test: | $(UV)
 
 # The frameworks that are too large for every change to wait for get an environment of their own.
 test-frameworks: $(FRAMEWORKS)/installed
-	$(FRAMEWORKS)/bin/python -m pytest -q tests/frameworks
+	$(FRAMEWORKS)/bin/python -m pytest -q -n 3 tests/frameworks
 
 # pip installs PyTorch, so that its settings can choose the build: the tests need no GPU, and a CUDA build is gigabytes.
 $(FRAMEWORKS)/installed: tests/frameworks/requirements.txt pyproject.toml | $(UV)

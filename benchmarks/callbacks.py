@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import time
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -19,6 +20,7 @@ from tests.frameworks.jobs import OFFLINE, STEPS_PER_EPOCH, Job
 
 EPOCHS = {"loop": 30_000, "lightning": 5000, "keras": 6000, "huggingface": 3000}
 """Some thirty seconds of each, on the smallest steps that the framework can take."""
+COPIES = (25, 1)
 BARE_SECONDS = 20
 BARE_STEP_SECONDS = (1e-4, 1e-3, 1e-2)
 
@@ -67,7 +69,7 @@ def measure(name, meter):
     if name == "bare":
         for seconds in BARE_STEP_SECONDS:
             steps = round(BARE_SECONDS / seconds)
-            meter.show(name, steps, lambda seconds=seconds, steps=steps: bare_loop(seconds, steps))
+            meter.show(name, steps, partial(bare_loop, seconds, steps))
         return
     module = import_module(f"tests.frameworks.jobs.in_{name}")
     callback = getattr(module, "ForecastStopping", None)
@@ -75,8 +77,10 @@ def measure(name, meter):
         if hook.startswith("on_"):
             setattr(callback, hook, meter.timed(function))
     module.train(Job(folder=f"runs/{name}-warm-up", epochs=10))
-    job = Job(folder=f"runs/{name}", epochs=EPOCHS[name])
-    meter.show(name, job.epochs * STEPS_PER_EPOCH, lambda: module.train(job))
+    for copies in COPIES:
+        job = Job(folder=f"runs/{name}-{copies}", epochs=EPOCHS[name] // copies, copies=copies)
+        epoch_steps = STEPS_PER_EPOCH * copies
+        meter.show(f"{name}, {epoch_steps} steps an epoch", job.epochs * epoch_steps, partial(module.train, job))
 
 
 def main():

@@ -108,6 +108,6 @@ def test_a_save_that_fails_on_one_rank_neither_hangs_nor_stops_the_job(framework
 
 @pytest.mark.parametrize("recipe", ["pytorch_loop", "lightning_callback", "keras_callback", "huggingface_callback"])
 def test_a_recipe_stops_itself(recipe):
-    runpy.run_path(ROOT / f"docs/recipes/{recipe}.py")
+    runpy.run_path(f"{ROOT}/docs/recipes/{recipe}.py")
     (path,) = Path("runs").rglob("aitkenwatch-stopped.json")
     assert os.path.exists(read_record(path.parent).saved)

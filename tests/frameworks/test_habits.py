@@ -65,7 +65,8 @@ def test_lightning_leaves_a_shared_root_alone(request_at):
     done = train(
         "lightning", tracker="wandb", epochs=10, ask_at=4, request=request_at, step_seconds=0.01, options=NO_VERDICTS
     )
-    wandb.finish()
+    # Otherwise later jobs would inherit this process's W&B service, which has another working directory.
+    wandb.teardown()
     assert done.steps == 10 * STEPS_PER_EPOCH
     assert os.path.exists(request_at)
     assert not list(Path().rglob(RECORD_NAME))

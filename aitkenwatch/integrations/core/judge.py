@@ -16,7 +16,7 @@ from aitkenwatch.monitor.curves import curves_of
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.stop_files import Request
 
-SHARE_OF_TIME = 0.003
+SHARE_OF_TIME = 0.002
 """Chosen: what judging may take of the training's time. It leaves room under 1% for recording and looking."""
 MOST_WAITING = 10
 """Chosen: on a busy machine judging is charged for waiting too, but not for the hours of a suspended job."""

@@ -33,6 +33,8 @@ LEARNING_RATE = 0.01
 class Job:
     folder: str = "runs/a"
     epochs: int = 1000
+    copies: int = 1
+    """Of the training data, which make an epoch as many times longer."""
     options: dict = field(default_factory=dict)
     """For the callback."""
     tracker: str | None = None
@@ -58,12 +60,13 @@ class Job:
         return float("nan") if self.nan_at is not None and step >= self.nan_at else 1.0
 
 
-def data():
+def data(copies=1):
     """Training and validation pairs. With few examples and noisy labels, a network overfits."""
     rng = np.random.default_rng(0)
     x = rng.standard_normal((TRAINING_ROWS + 200, 16), dtype=np.float32)
     y = np.tanh(x[:, :4].sum(axis=1, keepdims=True)) + 0.5 * rng.standard_normal((len(x), 1), dtype=np.float32)
-    return (x[:TRAINING_ROWS], y[:TRAINING_ROWS]), (x[TRAINING_ROWS:], y[TRAINING_ROWS:])
+    training = np.tile(x[:TRAINING_ROWS], (copies, 1)), np.tile(y[:TRAINING_ROWS], (copies, 1))
+    return training, (x[TRAINING_ROWS:], y[TRAINING_ROWS:])
 
 
 def network():

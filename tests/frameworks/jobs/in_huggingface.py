@@ -32,13 +32,13 @@ def train(job):
         "per_device_eval_batch_size": 200,
         "learning_rate": LEARNING_RATE,
         "lr_scheduler_type": "constant",
-        "logging_steps": STEPS_PER_EPOCH,
+        "logging_steps": STEPS_PER_EPOCH * job.copies,
         "eval_strategy": "epoch",
         "save_strategy": "no",
         "report_to": job.tracker or "none",
         "disable_tqdm": True,
     }
-    training, validation = ([{"x": x, "labels": y} for x, y in zip(*pair, strict=True)] for pair in data())
+    training, validation = ([{"x": x, "labels": y} for x, y in zip(*pair, strict=True)] for pair in data(job.copies))
     model, stopping = Regressor(), ForecastStopping(**job.options)
     trainer = Trainer(
         model,

@@ -70,7 +70,7 @@ def train(job, callbacks=()):
         model.optimizer.build(model.trainable_variables)
         model.load_weights(job.resume)
         first_epoch = read_record(job.folder).epoch
-    training, validation = data()
+    training, validation = data(job.copies)
     script, stopping = Script(job, first_epoch * STEPS_PER_EPOCH), ForecastStopping(**job.options)
     history = model.fit(
         *training,

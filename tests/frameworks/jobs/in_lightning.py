@@ -44,7 +44,7 @@ def logger_of(job):
 
 def train(job, module=Regressor, callbacks=()):
     processes = int(os.environ.get("WORLD_SIZE") or os.environ.get("SLURM_NTASKS", 1))
-    training, validation = (TensorDataset(*map(torch.from_numpy, pair)) for pair in data())
+    training, validation = (TensorDataset(*map(torch.from_numpy, pair)) for pair in data(job.copies))
     stopping = ForecastStopping(**job.options)
     arguments = {
         "accelerator": "cpu",
@@ -53,7 +53,7 @@ def train(job, module=Regressor, callbacks=()):
         "use_distributed_sampler": False,
         "max_epochs": job.epochs,
         "logger": logger_of(job),
-        "log_every_n_steps": 2,
+        "log_every_n_steps": 2 * job.copies,
         "callbacks": [stopping, *callbacks],
         "enable_checkpointing": bool(callbacks),
         "enable_progress_bar": False,

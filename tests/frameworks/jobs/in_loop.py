@@ -18,7 +18,8 @@ def train(job):
     plain = network()
     model = torch.nn.parallel.DistributedDataParallel(plain) if is_distributed else plain
     optimizer = torch.optim.Adam(model.parameters(), LEARNING_RATE / STEPS_PER_EPOCH)
-    total = job.epochs * STEPS_PER_EPOCH
+    epoch_steps = STEPS_PER_EPOCH * job.copies
+    total = job.epochs * epoch_steps
     stopper = Stopper(job.folder, total_steps=total, **job.options)
     step = 0
     if job.resume:
@@ -40,10 +41,10 @@ def train(job):
             loss.backward()
             optimizer.step()
             values = {}
-            if step % STEPS_PER_EPOCH == 0 and is_first:
+            if step % epoch_steps == 0 and is_first:
                 values = {"loss": loss, "val_loss": torch.nn.functional.mse_loss(plain(val_x), val_y)}
                 log.writerow({"step": step} | {name: value.item() for name, value in values.items()})
-            if stopper.should_stop(step, values, epoch=step // STEPS_PER_EPOCH):
+            if stopper.should_stop(step, values, epoch=step // epoch_steps):
                 break
 
     path = Path(job.folder, "last.pt")

@@ -58,10 +58,11 @@ def test_lightnings_own_min_epochs_holds_a_request_but_not_its_checkpoint():
     assert len(list(Path("runs/a").glob("stopped-*.ckpt"))) == 2
 
 
-@pytest.mark.parametrize("request_at", ["STOP", "runs/STOP"])
-def test_lightning_leaves_a_shared_root_alone(request_at):
+def test_lightning_leaves_a_shared_root_alone():
     import wandb
 
+    request_at = "runs/STOP"
+    Path("STOP").touch()
     done = train(
         "lightning", tracker="wandb", epochs=10, ask_at=4, request=request_at, step_seconds=0.01, options=NO_VERDICTS
     )
@@ -69,6 +70,7 @@ def test_lightning_leaves_a_shared_root_alone(request_at):
     wandb.teardown()
     assert done.steps == 10 * STEPS_PER_EPOCH
     assert os.path.exists(request_at)
+    assert os.path.exists("STOP")
     assert not list(Path().rglob(RECORD_NAME))
 
 

@@ -41,8 +41,9 @@ def test_the_daemon_stops_a_job(framework, tracker):
         try:
             subprocess.run(job_command(framework, [job]), env=variables, check=True, timeout=MOST_SECONDS)
             messages = [json.loads(line).get("message") for line in Path(".events").read_text().splitlines()]
-            records = [read_record(path.parent) for path in Path().rglob(RECORD_NAME)]
-            assert any(record.saved and record.verdict for record in records), messages
+            # The watcher may put the run's name before the record's.
+            records = [json.loads(path.read_text()) for path in Path().rglob(f"*{RECORD_NAME}")]
+            assert any(record["saved"] and record["verdict"] for record in records), messages
             eventually(lambda: not list(Path().rglob("STOP")))
         finally:
             daemon.terminate()

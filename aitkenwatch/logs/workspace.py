@@ -54,8 +54,6 @@ def _collector_paused() -> Iterator[None]:
 def _keep_scratch_memory() -> None:
     """glibc keeps freed memory up to twice the largest block yet freed. Less, and each batch faults its own in anew."""
     np.empty(_SCRATCH_BYTES, np.uint8)
-    # A second block comes from the memory that is kept, for which numpy then asks the kernel for huge pages.
-    np.empty(_SCRATCH_BYTES, np.uint8)
 
 
 def _why_no_run(file: LogFile) -> Problem:

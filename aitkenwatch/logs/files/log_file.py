@@ -245,8 +245,7 @@ class LogFile:
                 break
             self._offset = reached
             if reached < self.size:
-                for series in self.reader.log.series.values():
-                    series.expect(growth=self.size / reached)
+                self.reader.log.expect(growth=self.size / reached)
                 if time.monotonic() > deadline:
                     return False
         return True

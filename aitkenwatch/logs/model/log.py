@@ -67,6 +67,15 @@ class Log:
         else:
             raise LogError(Problem.of(ProblemKind.TOO_MANY_SERIES, limit=MAX_SERIES))
 
+    def expect(self, growth: float) -> None:
+        """Make room to grow about this many times, so that a long log is not held twice: in batches, then whole.
+
+        All its series move together, since the few points of a sparse one would keep whole batches in memory.
+        """
+        if any(series.is_worth_merging for series in self.series.values()):
+            for series in self.series.values():
+                series.expect(growth)
+
     def cell_problems(self, file_name: str) -> list[Problem]:
         """A column that has no number at all is text, and no loss with a bad cell."""
         problems = []

@@ -12,12 +12,10 @@ Unit = Literal["step", "epoch", "row"]
 
 _HEADROOM = 1.25
 """Tuned: spare room, so that a live log is copied only now and then as it grows."""
-_DOUBT = 1.05
-"""Tuned: spare room past the length that is expected. It is small, since a huge page is taken whole."""
 _WORTH_MERGING = 8192
 """Tuned: fewer pending points than this take too little memory to be worth a copy."""
 _MOST_GROWTH = 32.0
-"""Room that is never written costs little but addresses, and a cluster may limit those too."""
+"""Room that is never written costs only addresses, but a cluster may limit those too."""
 
 
 class Points(NamedTuple):
@@ -42,12 +40,6 @@ class Points(NamedTuple):
 def is_rising(step: Floats) -> bool:
     # On a short series, counting is quicker than `all`.
     return bool(np.count_nonzero(step[1:] > step[:-1]) >= len(step) - 1)
-
-
-def _column_of(points: Points, index: int) -> Floats:
-    """Points that lack the column get NaN."""
-    column = points[index]
-    return np.full(len(points.step), np.nan) if column is None else column
 
 
 class RawSeries:
@@ -87,9 +79,13 @@ class RawSeries:
         store = self._store
         return store if len(store.step) == self.count else store.take(self._filled)
 
+    @property
+    def is_worth_merging(self) -> bool:
+        return self.count - self._stored_count >= _WORTH_MERGING
+
     def expect(self, growth: float) -> None:
-        """Make room to grow about this many times, so that a long log is not held twice: in batches, then whole."""
-        if self.count - self._stored_count >= _WORTH_MERGING:
+        """Copy its batches into a store with room to grow about this many times."""
+        if self._pending:
             self._merge(growth=min(growth, _MOST_GROWTH))
 
     def copy(self) -> "RawSeries":
@@ -106,19 +102,26 @@ class RawSeries:
         return float(self._store.step[self._filled.stop - 1])
 
     def _merge(self, growth: float) -> None:
-        batches = [self._store.take(self._filled), *(self._pending or ())]
-        wanted = [any(column is not None for column in columns) for columns in zip(*batches, strict=True)]
-        start = self._stored_count
-        if self._room < self.count or wanted != [column is not None for column in self._store]:
-            self._room = max(self._room, int(self.count * max(growth * _DOUBT, _HEADROOM)))
-            # numpy asks for huge pages for a large block, which are ten times as cheap to fill.
-            block = iter(np.empty((sum(wanted), self._room)))
-            self._store = Points._make(next(block) if is_wanted else None for is_wanted in wanted)
-            start = 0
-        else:
-            del batches[0]
-        for index, column in enumerate(self._store):
-            if column is not None:
-                np.concatenate([_column_of(points, index) for points in batches], out=column[start : self.count])
+        # All columns keep one length, even one that first appears now.
+        room = self._room if self._room >= self.count else int(self.count * growth * _HEADROOM)
+        self._store = Points._make(self._merged_column(index, room) for index in range(len(Points._fields)))
         self._filled = slice(0, self.count)
+        self._room = room
         self._pending = None
+
+    def _merged_column(self, index: int, room: int) -> Floats | None:
+        """One column of the store with the pending points added. Points that lack the column get NaN."""
+        column, pending = self._store[index], self._pending or []
+        if column is None and all(points[index] is None for points in pending):
+            return None
+        stored = self._stored_count
+        if column is None or self._room < room:
+            grown = np.empty(room)
+            grown[:stored] = np.nan if column is None else column[self._filled]
+            column = grown
+        parts = []
+        for points in pending:
+            part = points[index]
+            parts.append(np.full(len(points.step), np.nan) if part is None else part)
+        np.concatenate(parts, out=column[stored : self.count])
+        return column

@@ -137,6 +137,7 @@ def test_each_encoding(tmp_path, encoding, count):
 def test_random_files_with_damage(tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(event_file, "EVENT_BATCH_BYTES", rng.choice([5000, 30_000, 1 << 20]))
+    monkeypatch.setattr(event_file, "_SMALL_BATCH_BYTES", [5000, 1 << 19][seed % 2])
     payloads = list(random_payloads(rng, 400))
     records = [bytearray(frame(payload)) for payload in payloads]
     # Bulk is passed over unchecked, and once a header is lost a record inside an image cannot be told from a real one.
@@ -164,6 +165,7 @@ def test_small_files_read_as_one_batch(tmp_path, seed):
 )
 def test_damage_among_images_that_are_seeked_past(tmp_path, monkeypatch, byte):
     monkeypatch.setattr(event_file, "EVENT_BATCH_BYTES", 30_000)
+    monkeypatch.setattr(event_file, "_SMALL_BATCH_BYTES", 25_000)
     image = Event(summary={"value": [{"tag": "media", "image": {"encoded_image_string": b"x" * 20_000}}]})
     records = []
     for step in range(60):

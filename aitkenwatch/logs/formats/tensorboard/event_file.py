@@ -20,6 +20,8 @@ from aitkenwatch.logs.model.problems import LogError, Problem, ProblemKind
 
 SMALLEST_BATCH = 4096
 """Tuned: for fewer new bytes than this, a plain loop is quicker than numpy."""
+_SMALL_BATCH_BYTES = 1 << 19
+"""Tuned: for a file's first batch, which may turn out to be all images, and for the few scalars among images."""
 _SERIES_PER_BATCH = 200
 _MOST_BATCHES_AT_ONCE = 4
 """Tuned: each series costs a little in every batch, so a file with many of them is read in larger ones."""
@@ -35,12 +37,14 @@ class EventFile(Reader):
 
     def read(self, descriptor: int, offset: int, end: int) -> int:
         if self._mostly_bulk:
-            small, reached, passed = records.gather_around_bulk(descriptor, offset, end, budget=EVENT_BATCH_BYTES)
+            small, reached, passed = records.gather_around_bulk(descriptor, offset, end, budget=_SMALL_BATCH_BYTES)
             self._mostly_bulk = passed > _BULK_RATIO_TO_KEEP_SEEKING * len(small)
             if reached > offset and (not small or self.read_together([self], [small])):
                 return reached
         batches = min(1 + len(self.log.series) // _SERIES_PER_BATCH, _MOST_BATCHES_AT_ONCE)
         size = min(batches * EVENT_BATCH_BYTES, end - offset)
+        if not offset:
+            size = min(size, _SMALL_BATCH_BYTES)
         return offset + (self._read_batch(descriptor, offset, size) or self._read_singly(descriptor, offset, size, end))
 
     @classmethod

@@ -45,6 +45,7 @@ def test_a_difference_behind_a_stand_in_still_spares_a_run(tmp_path):
         ("hfToken=hf_ab_cd_lr=0.1_pin=4821", "hfToken=***_lr=0.1_pin=***"),
         ("lr=0.1_api-key=ab_cd==", "lr=0.1_api-key=***"),
         ("bert_hf_" + "aB3" * 11, "bert_***"),
+        ("lr=0.1,zork=x7Kq2mP9vLw4", "lr=0.1,zork=***"),
         ("db=bob:swordfish@host", "db=bob:***@host"),
     ],
 )
@@ -53,7 +54,11 @@ def test_a_secret_in_a_name_is_masked(name, shown):
 
 
 @pytest.mark.parametrize(
-    "name", ["pat=5_lr0.1", "key_dim=64,max_tokens=4096", "hf_model=bert", "target_key=y,auth=true"]
+    "name",
+    [
+        *("pat=5_lr0.1", "key_dim=64,max_tokens=4096", "hf_model=bert", "target_key=y,auth=true"),
+        *("variant=ResNet50V2", "model=l12h768a12bert", "commit=3f9a1c7e2b4d", "noise=0.1_bs64_wd0_seed1_v2"),
+    ],
 )
 def test_other_names_are_left_alone(name):
     assert masked(name) == name

@@ -2,7 +2,7 @@
 
 from aitkenwatch.logs.params.configured import Configured, configured
 from aitkenwatch.logs.params.folders import folder_around, sweep_folders
-from aitkenwatch.logs.params.kinds import REPEATS, Param, ParamKind, is_a_size
+from aitkenwatch.logs.params.kinds import REPEATS, Param, ParamKind, is_a_size, is_round
 from aitkenwatch.logs.params.run_names import Naming, naming_of
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "configured",
     "folder_around",
     "is_a_size",
+    "is_round",
     "naming_of",
     "sweep_folders",
 ]

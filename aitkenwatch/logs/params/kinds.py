@@ -17,6 +17,8 @@ CACHED_NAMES = 16_384
 _UNIX_TIMES = ((1e9, 3e9), (1e12, 3e12))
 """In seconds and in milliseconds."""
 _LARGEST_EXACT = 2**53
+_ROUND_DIGITS = 2
+"""Chosen: a number such as 25000, with no more digits than this before its zeros, is a size."""
 _NETWORKS = frozenset(("model", "net", "network", "encoder", "decoder", "backbone"))
 
 _WORD = re.compile(r"(?:beta|l|fp|bf)\d+(?![a-z])|[^\W\d_]+")
@@ -173,6 +175,11 @@ def is_a_size(name: str) -> bool:
     return says_no_more and (bool(words & vocabulary.SIZES) or words in ({"d", "model"}, {"model", "size"}))
 
 
+def is_round(whole: int) -> bool:
+    """Whether someone may have chosen it as a size, as they would not a PIN or an id."""
+    return len(str(whole).rstrip("0")) <= _ROUND_DIGITS or whole.bit_count() == 1
+
+
 def concealed(path: Section, value: Value) -> str | None:
     """What to compare of a setting that has no kind, if it may hide another task. Of a secret, that is a digest."""
     value = _typed(value)
@@ -206,6 +213,10 @@ def _is_a_stamp(value: Value) -> bool:
     if isinstance(value, str):
         return bool(_ID.fullmatch(value) or _DATE.fullmatch(value))
     return value is not None and any(low < value < high for low, high in _UNIX_TIMES)
+
+
+def looks_like_a_token(text: str) -> bool:
+    return bool(_RANDOM_TEXT.search(text)) and not _is_a_stamp(text)
 
 
 def _may_be_shown(text: str) -> bool:

@@ -55,6 +55,8 @@ class Naming:
     data_sets: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     """The words and counters that name no task."""
+    bare_numbers: list[Param] = field(default_factory=list)
+    """Those of the remarks that no word calls a counter, as in `96/` or `3_adam/`."""
     is_trial: bool = False
     """Whether it says that the run is one of a search."""
 
@@ -149,6 +151,7 @@ def _add_free_text(naming: Naming, text: str) -> None:
         naming.words.append(leading)
     else:
         naming.remarks.append(leading)
+        naming.bare_numbers.append(param_of(ParamKind.UNKNOWN, leading))
 
 
 def _add_assignment(naming: Naming, key: str, value: str) -> None:
@@ -193,5 +196,6 @@ def naming_of(path: str, labels: Iterable[str] = (), is_from_a_tracker: bool = F
         words=[word for part in parts for word in part.words],
         data_sets=[name for part in parts for name in part.data_sets],
         remarks=[word for part in parts for word in part.remarks],
+        bare_numbers=[number for part in parts for number in part.bare_numbers],
         is_trial=any(part.is_trial for part in parts),
     )

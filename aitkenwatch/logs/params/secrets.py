@@ -7,13 +7,20 @@ from functools import lru_cache
 from aitkenwatch.logs.config.trees import path_of
 from aitkenwatch.logs.model.config import Value
 from aitkenwatch.logs.params import vocabulary
-from aitkenwatch.logs.params.kinds import CACHED_NAMES, TUNING_WORDS, words_in, words_of_key
+from aitkenwatch.logs.params.kinds import (
+    CACHED_NAMES,
+    TUNING_WORDS,
+    is_round,
+    looks_like_a_token,
+    words_in,
+    words_of_key,
+)
 
 MASK = "***"
 _SHORTEST_PIN = 4
 """In digits, as on a bank card."""
-_ROUND_DIGITS = 2
-"""Chosen: a number such as 25000, with no more digits than this before its zeros, is a size."""
+_OPAQUE = re.compile(r"[A-Za-z0-9]{12,}")
+"""Chosen: a shorter stretch of letters and digits, such as `ResNet50V2`, is too often a name."""
 
 _TELLING_WORDS = TUNING_WORDS | vocabulary.TASKS | vocabulary.SEEDS | vocabulary.FOLDS
 _KNOWN_WORDS = _TELLING_WORDS | vocabulary.QUALIFIERS | vocabulary.POINTERS
@@ -53,8 +60,7 @@ def _could_be_a_pin(number: float) -> bool:
     if number != int(number):
         return False
     whole = abs(int(number))
-    is_a_size = len(str(whole).rstrip("0")) <= _ROUND_DIGITS or whole.bit_count() == 1
-    return len(str(whole)) >= _SHORTEST_PIN and not is_a_size
+    return len(str(whole)) >= _SHORTEST_PIN and not is_round(whole)
 
 
 def _key_words(key: str) -> list[str]:
@@ -78,6 +84,9 @@ def _assigns_a_secret(key: str, value: str) -> bool:
     if not words or _NO_SECRET.fullmatch(value):
         return False
     if _is_surely_secret(key):
+        return True
+    # No list of secret keys is complete, so under any other key the value's own look decides.
+    if any(map(looks_like_a_token, _OPAQUE.findall(value))) and not is_recognised(words[-1]):
         return True
     # `pat=5` is a patience, and `target_key=price` a column.
     if _SMALL_NUMBER.fullmatch(value) or (words[-1] == "key" and words[0] in _COLUMN_WORDS):

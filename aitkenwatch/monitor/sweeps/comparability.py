@@ -8,6 +8,7 @@ from collections.abc import Hashable, Sequence
 from aitkenwatch.logs.params import REPEATS, ParamKind, is_a_size
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.sweeps.entry import Entry
+from aitkenwatch.monitor.sweeps.ladders import ladder_of_sizes
 from aitkenwatch.monitor.sweeps.lineup import Lineup, kind_in, values_in
 from aitkenwatch.sweep import Trial
 
@@ -71,7 +72,7 @@ class Heats:
         conditions["are planned for another length"] = list(map(self._length, self._entries, self._trials))
         # Outside a search, `f0`, `f1` and `f2` are as likely to be folds as to count the runs.
         numbered = lineup.numbered if lineup.is_a_search or lineup.is_drawn else lineup.name_numbers
-        numbers = map(values_in, numbered.values())
+        numbers = map(values_in, [*numbered.values(), *lineup.amounts])
         conditions["have names that may mean another task"] = list(zip(lineup.words, *numbers, strict=True))
         conditions["differ in a source or a key that is not shown"] = lineup.concealed
         if not lineup.is_a_search:
@@ -92,6 +93,8 @@ class Heats:
         if all(map(is_a_size, tuned)):
             return {"differ only in the model's size, as in a study of scaling": each_alone}
         conditions: dict[str, Sequence[Hashable]] = {"are named for another size of model": lineup.sizes}
+        if sizes := ladder_of_sizes({name: lineup.columns[name] for name in tuned}):
+            conditions["are of another size with settings of its own, as in a study of scaling"] = sizes
         if lineup.has_unrecorded_factor:
             conditions["may differ in something that is not recorded"] = lineup.remarks
         return conditions

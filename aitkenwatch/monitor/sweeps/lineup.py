@@ -4,9 +4,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from itertools import zip_longest
 
 from aitkenwatch import sweep
-from aitkenwatch.logs.params import REPEATS, Naming, Param, ParamKind, naming_of
+from aitkenwatch.logs.params import REPEATS, Naming, Param, ParamKind, is_round, naming_of
 from aitkenwatch.monitor.sweeps.entry import Identity
 from aitkenwatch.monitor.sweeps.membership import naming_in
 from aitkenwatch.monitor.sweeps.stand_ins import without_secrets
@@ -20,6 +21,10 @@ _REPEAT = "(other) seed"
 _FEWEST_COUNTED = 3
 _COUNTER_SPAN = 2
 """Chosen: numbers that name this many runs, one each, and fill half of their range are only counting them."""
+_LEAST_COUNTED_SHARE = 0.75
+"""Chosen: bare numbers that fill more of their range than this are counting, which 1, 2, 4 and 8 are not."""
+_SHORTEST_JOB_ID = 5
+"""Chosen, in digits."""
 _DRAWN_DIGITS = 5
 """Chosen: nobody types a value that this many digits cannot hold."""
 _ROUNDED = 1e-4
@@ -62,7 +67,16 @@ def _only_counts(column: Column) -> bool:
     return max(numbers) - min(numbers) < _COUNTER_SPAN * len(numbers)
 
 
-def _was_drawn(column: Column) -> bool:
+def _may_be_amounts(column: Column) -> bool:
+    """Whether bare numbers in the names, as in `96/` and `720/`, neither count the runs nor are a scheduler's ids."""
+    numbers = {value for value in values_in(column) if isinstance(value, int)}
+    if not numbers or len(numbers) > _LEAST_COUNTED_SHARE * (max(numbers) - min(numbers) + 1):
+        return False
+    ids = [number for number in numbers if len(str(number)) >= _SHORTEST_JOB_ID and not is_round(number)]
+    return 2 * len(ids) <= len(numbers)
+
+
+def was_drawn(column: Column) -> bool:
     numbers = {value for value in values_in(column) if isinstance(value, float)}
     long = [value for value in numbers if float(f"{value:.{_DRAWN_DIGITS}g}") != value]
     return len(numbers) == len(column) >= _FEWEST_COUNTED and 2 * len(long) > len(numbers)
@@ -70,7 +84,7 @@ def _was_drawn(column: Column) -> bool:
 
 def _with_drawn_as_tuned(columns: dict[str, Column]) -> dict[str, Column]:
     """In a random search, what is drawn beside the rate is tuned too, whatever it is called."""
-    drawn = {name: kind_in(column) for name, column in columns.items() if _was_drawn(column)}
+    drawn = {name: kind_in(column) for name, column in columns.items() if was_drawn(column)}
     if set(drawn.values()) <= {ParamKind.UNKNOWN}:
         return columns
     unknown = [name for name, kind in drawn.items() if kind is ParamKind.UNKNOWN]
@@ -111,7 +125,10 @@ class Lineup:
         """The numbers in the names that nothing explains."""
         self.numbered = {name: it for name, it in self.name_numbers.items() if not (self.columns and _only_counts(it))}
         """Those of them that do more than count the runs."""
-        self.is_drawn = any(map(_was_drawn, self.columns.values()))
+        bare = map(list, zip_longest(*(naming.bare_numbers for naming in namings)))
+        self.amounts = [column for column in bare if _may_be_amounts(column) and not self._is_stated(column)]
+        """The numbers that stand in the names with no word, and may say what a run is trained on."""
+        self.is_drawn = any(map(was_drawn, self.columns.values()))
         """Whether the params are those of a random search."""
         is_named = any(kind_in(it) not in REPEATS for it in named.values())
         self.is_only_printed = not is_named and any(identity.is_printed for identity in identities)

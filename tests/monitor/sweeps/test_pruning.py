@@ -294,3 +294,55 @@ def test_printed_params_alone_are_no_evidence_of_a_race(tmp_path, name, is_a_rac
         log.write_text(f"lr: {lr}\nbatch_size: 32\n" + "".join(lines))
     assert bool(pruned(tmp_path)) == is_a_race
     assert pruned(tmp_path, same_task=True)
+
+
+WIDTHS = (2048, 1024, 768, 512, 256, 128)
+
+
+@pytest.mark.parametrize(
+    "rates",
+    [RATES[::-1], (0.001, 0.001, 0.003, 0.003, 0.003, 0.01), [0.01 / width**0.51 for width in WIDTHS]],
+    ids=["typed", "shared", "computed"],
+)
+def test_a_ladder_of_sizes_is_no_race_though_each_has_its_own_rate(tmp_path, rates):
+    for number, (floor, width, lr) in enumerate(zip(FLOORS, WIDTHS, rates, strict=True)):
+        write_run(tmp_path / f"runs/run{number}", floor, {"lr": lr, "d_model": width})
+    assert not pruned(tmp_path)
+    assert "scaling" in statuses(tmp_path / "runs")["run5"].place.doubt
+    assert pruned(tmp_path, same_task=True)
+
+
+@pytest.mark.parametrize(
+    ("widths", "rates"),
+    [((64, 64, 64, 8, 8, 8), RATES[:3] * 2), (WIDTHS, [0.01234567 * it for it in (3, 1, 5, 2, 6, 4)])],
+    ids=["a grid", "a random search"],
+)
+def test_sizes_race_where_the_rate_is_tuned_apart_from_them(tmp_path, widths, rates):
+    for number, (floor, width, lr) in enumerate(zip(FLOORS, widths, rates, strict=True)):
+        write_run(tmp_path / f"runs/run{number}", floor, {"lr": lr, "d_model": width})
+    assert "run5" in pruned(tmp_path / "runs")
+    assert not statuses(tmp_path / "runs")["run3"].place.doubt
+
+
+@pytest.mark.parametrize(
+    ("names", "only_count"),
+    [
+        ((24, 48, 96, 192, 336, 720), False),
+        ((50000, 20000, 10000, 100000, 200000, 500000), False),
+        ([f"{share}_adam" for share in (100, 50, 20, 10, 5, 1)], False),
+        (range(6), True),
+        (range(481203, 481503, 50), True),
+    ],
+    ids=["horizons", "sizes of data", "shares", "counters", "job ids"],
+)
+def test_a_bare_number_in_a_name_may_be_an_amount(tmp_path, names, only_count):
+    for name, lr, floor in zip(names, RATES, FLOORS, strict=True):
+        write_run(tmp_path / f"runs/{name}", floor, {"lr": lr})
+    assert bool(pruned(tmp_path)) == only_count
+    assert pruned(tmp_path, same_task=True)
+
+
+def test_a_bare_number_that_repeats_a_param_is_no_doubt(tmp_path):
+    for warm_up, floor in zip((0, 2, 5, 10, 20, 30), FLOORS, strict=True):
+        write_run(tmp_path / f"runs/{warm_up}", floor, {"patience": warm_up})
+    assert pruned(tmp_path)

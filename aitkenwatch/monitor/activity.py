@@ -24,6 +24,8 @@ LEAST_ENDED = 1800.0
 """A run has ended after this many times its silence, and at least this many seconds."""
 CRASH_SECONDS = 30.0
 """A job may outlive an error, so it has crashed only once it has logged nothing for this long."""
+CAUGHT_ERROR_GAPS = 2
+"""Chosen: after an error that the job caught, this many of its usual gaps between points must also pass."""
 
 _PACE_SAMPLES = 17
 _MOST_PACE_POINTS = 2000
@@ -106,6 +108,8 @@ class Activity:
         self._arrivals: deque[_Arrival] = deque(maxlen=_ARRIVALS_KEPT)
         self._last_active = 0.0
         self._silence = 0.0
+        self._usual_gap = 0.0
+        """In seconds between points, or 0 if that is unknown."""
         self._facts = NO_FACTS
         self._was_seen_sound = False
 
@@ -159,6 +163,7 @@ class Activity:
         self._last_active = self._last_sign_of_life(run, dense)
         pace = self._pace(dense)
         self._silence = self._seconds_until_silent(dense, pace)
+        self._usual_gap = (pace or 0.0) * dense.gap
         self.seconds_per_step = pace / run.scale(dense, metric) if pace and metric else None
         self._seen, self._over_since = (run, dense), None
 
@@ -210,7 +215,8 @@ class Activity:
         if self.stop and self.stop.holds:
             return State.STOPPED
         if self._facts.crash:
-            if quiet < CRASH_SECONDS:
+            overdue = CAUGHT_ERROR_GAPS * self._usual_gap if self._facts.crash_was_caught and not finished else 0.0
+            if quiet < max(CRASH_SECONDS, overdue):
                 return State.RUNNING
             # An error that we saw arrive is news, even from a job that logs too seldom for us to have seen a point.
             self.grew |= self._was_seen_sound and not self._growth.may_be_a_copy

@@ -108,3 +108,33 @@ def test_a_crashed_run_is_no_history(tmp_path, ending, teachers):
     tracker = Tracker([str(tmp_path)], Settings())
     tracker.advance()
     assert len(tracker.history_for(str(tmp_path / "new"))) == teachers
+
+
+@pytest.mark.parametrize("errors", ["train.log", "train.err"])
+@pytest.mark.parametrize(
+    ("outermost", "states"),
+    [
+        ("<module>", ["crashed", "crashed"]),
+        ("_run_module_as_main", ["crashed", "crashed"]),
+        ("upload", ["running", "crashed"]),
+    ],
+)
+def test_an_error_that_was_caught_is_a_crash_only_once_a_point_is_overdue(
+    tmp_path, monkeypatch, errors, outermost, states
+):
+    write(tmp_path / "train.log", console(STEPS), age=0)
+    tracker, now = Tracker([str(tmp_path)], Settings()), time.time()
+
+    def state_after(seconds):
+        monkeypatch.setattr(time, "time", lambda: now + seconds)
+        tracker.workspace.check()
+        tracker.advance(review_states=True)
+        (status,) = tracker.snapshot.runs.values()
+        return status.state
+
+    state_after(0)
+    for point in range(1, 7):
+        write(tmp_path / "train.log", f"iter {40 + point}: loss 0.5\n", "ab", age=-600 * point)
+        state_after(600 * point)
+    write(tmp_path / errors, TRACEBACK.replace(b"<module>", outermost.encode()), "ab", age=-3610)
+    assert [state_after(3600 + seconds) for seconds in (590, 1300)] == states

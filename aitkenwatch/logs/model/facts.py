@@ -26,6 +26,8 @@ class Facts:
     finished: bool = False
     crash: str | None = None
     """If its output ends in an error or a scheduler's kill: the cause, as a short quotation with no secret in it."""
+    crash_was_caught: bool = False
+    """Whether that error was printed by code that had caught it, and so may have gone on."""
     warm_up_steps: float | None = None
     warm_up_epochs: float | None = None
     selected_by: str | None = None

@@ -15,9 +15,9 @@ from aitkenwatch.logs.model.origin import Origin, View
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import Run
 from aitkenwatch.logs.model.sources import Link, Source
-from aitkenwatch.logs.runs.configs import read_configs
+from aitkenwatch.logs.runs.config_files import read_configs
 from aitkenwatch.logs.runs.contents import Contents, contents_of
-from aitkenwatch.logs.runs.endings import crash_of
+from aitkenwatch.logs.runs.endings import facts_of_crash
 from aitkenwatch.logs.runs.grouping import RunFiles
 from aitkenwatch.logs.runs.job_folders import is_within
 from aitkenwatch.logs.runs.locations import RunLog
@@ -128,8 +128,8 @@ class RunBuilder:
         facts = self._config_facts.overlaid(contents.facts)
         modified = max(run_log.modified for run_log in run_logs)
         if facts.crash or files.error_files or len(run_logs) > 1:
-            crash = crash_of(files.by_format, files.error_files, modified) or self._config_facts.crash
-            facts = replace(facts, crash=crash)
+            ending = facts_of_crash(files.by_format, files.error_files, modified) or self._config_facts
+            facts = replace(facts, crash=ending.crash, crash_was_caught=ending.crash_was_caught)
         backed_share = _backed_share(files, by_format, contents) if files.copies else 1.0
         self._built_from = self._shared_file_state()
         return Run(

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from aitkenwatch.logs.files.log_file import LogFile
 from aitkenwatch.logs.formats import TEXT
 from aitkenwatch.logs.formats.file_names import is_job_output, job_name
+from aitkenwatch.logs.model.facts import Facts
 from aitkenwatch.logs.runs.locations import RunLog
 
 _CLOSING_SECONDS = 10.0
@@ -48,12 +49,12 @@ class ErrorFiles:
         return list(dict.fromkeys(found))
 
 
-def crash_of(by_format: list[list[RunLog]], error_files: list[LogFile], modified: float) -> str | None:
-    """The cause of an error that training has not outlived. `modified` is when the run's logs were last written."""
+def facts_of_crash(by_format: list[list[RunLog]], error_files: list[LogFile], modified: float) -> Facts | None:
+    """Of the log with an error that training has not outlived. `modified` is when the run's logs were last written."""
     endings = [(file, file.modified, file.reader.log) for file in error_files]
     endings += [(run_log.file, run_log.modified, run_log.log) for run_log in last_launches(by_format)]
     # Text quotes the error itself, where a tracker only says that there was one.
     for _, written, log in sorted(endings, key=lambda ending: ending[0].format is not TEXT):
         if log.facts.crash and written >= modified - _CLOSING_SECONDS:
-            return log.facts.crash
+            return log.facts
     return None

@@ -2,6 +2,7 @@
 
 A launch resumes another if their paths differ only in a launch's number, it starts part-way at a step that the other
 reached, after the other fell silent, and at the loss that the other had there. If two could be meant, neither is.
+Their configs must not show another task, nor a branch that tries other settings.
 """
 
 import re
@@ -16,6 +17,7 @@ from aitkenwatch.logs.model.log import SeriesKey
 from aitkenwatch.logs.model.names import Kind, meaning_of
 from aitkenwatch.logs.model.points import Floats, Points, is_rising
 from aitkenwatch.logs.runs.attempts import main_loss
+from aitkenwatch.logs.runs.changes import Change, change_between
 from aitkenwatch.logs.runs.locations import Layout, Location, RunLog
 
 _LAUNCH_NUMBER = re.compile(
@@ -140,7 +142,8 @@ def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points) -> _F
     if not (starts_part_way and (1 - _MOST_ABANDONED_SHARE) * end <= start <= furthest):
         return None
     # Unless the other died, a launch from its own checkpoint, or from a step that it trains on past, is a branch.
-    if start <= end and not any(run_log.log.facts.crash for run_log in latest):
+    has_died = any(run_log.log.facts.crash for run_log in latest)
+    if start <= end and not has_died:
         is_sibling = start <= earlier[-1][0]
         if is_sibling or not _has_fallen_silent(latest, later, before[-1], loss):
             return None
@@ -152,6 +155,11 @@ def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points) -> _F
     jump = min(abs(np.median(new) - np.median(old)), abs(new[0] - old[-1]))
     most_share = _MOST_RISE_SHARE if np.median(new) > np.median(old) else _MOST_DROP_SHARE
     if jump > _NOISE_MARGIN * noise + most_share * abs(values[0] - np.median(old)):
+        return None
+    change = change_between(latest, later)
+    # Joining would drop what the other launch logged under its own settings.
+    goes_back = start < end - _MOST_MISSING_GAPS * gap and not has_died
+    if change is Change.TASK or (change is Change.TUNING and goes_back):
         return None
     return _Fit(chain, max(float(jump), noise))
 

@@ -265,6 +265,30 @@ def test_a_chain_that_was_copied_out_of_order(runs, ending, first):
     assert list(runs(files)) == ["slurm-1.out"]
 
 
+@pytest.mark.parametrize(
+    ("theirs", "ours", "first", "is_a_resume"),
+    [
+        ("dataset: birds", "dataset: cars", 46, False),
+        ("fold: 0", "fold: 1", 41, False),
+        ("lr: 0.1", "lr: 0.01", 30, False),
+        ("lr: 0.1", "lr: 0.01", 46, True),
+        ("data_dir: /scratch/17/birds", "data_dir: /scratch/18/birds", 30, True),
+        ("max_steps: 50\nweights: a.pt", "max_steps: 90\nweights: last.pt\nlr: 0.1", 30, True),
+    ],
+    ids=["other data", "another fold", "a branch", "going on at another rate", "a copy of the data", "a longer plan"],
+)
+def test_what_the_configs_say_of_a_resume(runs, theirs, ours, first, is_a_resume):
+    earlier = {"version_0/hparams.yaml": theirs, "version_0/metrics.csv": table(range(1, 46))}
+    later = {"version_1/hparams.yaml": ours, "version_1/metrics.csv": table(range(first, 60))}
+    lengths = [len(run.metric) for run in runs(earlier | later).values()]
+    assert sorted(lengths) == ([59] if is_a_resume else [60 - first, 45])
+
+
+def test_a_launch_that_prints_another_data_set_is_no_resume(runs):
+    earlier = {"slurm-1.out": "dataset: birds\n" + printed(range(1, 46))}
+    assert len(runs(earlier | {"slurm-2.out": "dataset: cars\n" + printed(range(41, 60))})) == 2
+
+
 def test_two_jobs_that_are_each_resumed(runs):
     launches = [(range(1, 46), 1), (range(1, 46), 1.3), (range(41, 60), 1.3), (range(41, 70), 1)]
     found = runs({f"slurm-{job}.out": printed(steps, scale=scale) for job, (steps, scale) in enumerate(launches)})

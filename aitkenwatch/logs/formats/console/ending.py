@@ -26,6 +26,7 @@ class _Error(NamedTuple):
     weight: _Weight
     is_chained: bool = False
     """Whether it was raised while the one before was being handled, and so replaces it."""
+    was_caught: bool = False
 
 
 _TRACEBACK = "Traceback (most recent call last)"
@@ -67,6 +68,8 @@ _SURVIVABLE = re.compile(r"Exception ignored|Exception in thread|--- Logging err
 """Python carries on after the traceback that follows one of these."""
 _IN_CLEAN_UP = "in _run_finalizers"
 """So it does when a data loader's worker cannot remove its folder, as is common on network disks."""
+_TOP_FRAME = re.compile(r", in (?:<module>|_run_module_as_main|_bootstrap)\s*+$")
+"""A traceback starts where its error was caught, or at one of these if nothing in the process caught it."""
 _CHAINED = re.compile("During handling of the above exception|The above exception was the direct cause")
 _WARNING = re.compile(r"(?i)\bwarn|\bretry|\bskip")
 _RANK_LABEL = re.compile(r"(?:\[\w++\]: ?|\s*+\d++: |\(\w[\w .=,]*+\) )*+")
@@ -123,6 +126,8 @@ class Ending:
         self._errors: list[_Error] = []
         self._traceback_lines: int | None = None
         """The length so far of a traceback that has not come to its exception."""
+        self._was_caught = False
+        """Of the latest traceback."""
         self._is_survivable = False
         self._is_chained = False
         self._was_survivable = False
@@ -130,6 +135,10 @@ class Ending:
     @property
     def crash(self) -> str | None:
         return self._cause.cause if self._cause else None
+
+    @property
+    def crash_was_caught(self) -> bool:
+        return self._cause is not None and self._cause.was_caught
 
     def take_errors(self, lines: list[str], shapes: Shapes, candidates: list[str]) -> bool:
         """Cut the errors out of the lines, since one may quote `loss = 0.5 * x`. Returns whether any line changed."""
@@ -166,6 +175,8 @@ class Ending:
         label = _RANK_LABEL.match(line)
         text = line[label.end() if label else 0 :][:_LONGEST_LINE]
         self._is_survivable |= _IN_CLEAN_UP in text
+        if not self._traceback_lines:
+            self._was_caught = text.lstrip().startswith("File ") and not _TOP_FRAME.search(text)
         self._traceback_lines = (self._traceback_lines or 0) + 1
         is_a_frame = not text or text[0].isspace() or _TRACEBACK in text
         if is_a_frame and self._traceback_lines < _MOST_LINES_AFTER:
@@ -176,7 +187,9 @@ class Ending:
             cause = _without_secrets(exception["cause"]) if exception else _TRACEBACK
             is_the_cause = exception is not None and exception["type"] not in _LAUNCHERS_EXCEPTIONS
             weight = _Weight.ERROR if is_the_cause else _Weight.CONSEQUENCE
-            self._errors.append(_Error(row if exception else row - 1, cause, weight, self._is_chained))
+            self._errors.append(
+                _Error(row if exception else row - 1, cause, weight, self._is_chained, self._was_caught)
+            )
         self._traceback_lines = None
         self._was_survivable = self._is_survivable
         self._is_survivable = self._is_chained = False
@@ -196,6 +209,8 @@ class Ending:
             cause = self._cause
             if cause is None or error.weight > cause.weight or (error.is_chained and error.weight == cause.weight):
                 self._cause = error
+            elif not error.was_caught:
+                self._cause = cause._replace(was_caught=False)
         self._pass(lines[done:], is_progress[done:].any())
 
     def _pass(self, lines: list[str], has_progress: bool | np.bool_) -> None:

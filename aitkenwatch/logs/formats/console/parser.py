@@ -175,7 +175,8 @@ class Console(LineParser):
         self.rows_read += len(lines)
         facts = self._plan.laid_over(self._preamble_facts)
         finished = facts.finished if self._finished is None else self._finished
-        log.facts = replace(facts, finished=finished, crash=self._ending.crash)
+        ending = self._ending
+        log.facts = replace(facts, finished=finished, crash=ending.crash, crash_was_caught=ending.crash_was_caught)
         if self._is_training and pattern is None:
             _drop_settings(log)
 

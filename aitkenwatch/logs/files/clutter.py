@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatch
 
 from aitkenwatch.logs import frameworks
+from aitkenwatch.logs.files.log_file import open_for_reading
 from aitkenwatch.logs.formats import Format, format_of
 from aitkenwatch.logs.frameworks.checkpoint_names import FOLDER_NAMES, may_be_checkpoint
 from aitkenwatch.logs.frameworks.framework import Listing
@@ -24,6 +25,11 @@ FOLDER_COST = 200
 _MEDIA_SAMPLE = 20
 """Tuned: a folder holds nothing but media if it has more entries than this, and this many are all media."""
 
+_TEXT_SAMPLE = 5
+_SAMPLED_BYTES = 1 << 14
+"""Chosen: of a crowd of text files, so much of this many is looked at for a loss. A banner may come before it."""
+
+_PRINTED_LOSS = re.compile(rb"(?i)loss\W{0,3}\d++\.\d")
 _CONFIG_NAMES = {"args", "config", "params", "train_config", *frameworks.CONFIG_NAMES}
 _CONFIG_FILE = re.compile(rf"(?i)({'|'.join(sorted(_CONFIG_NAMES))}|.*\.plan)\.(ya?ml|json|toml|py)")
 _NEVER_LOGS = frozenset(("node_modules", "site-packages", "dist-packages", "__pycache__"))
@@ -111,9 +117,17 @@ def _add(entry: os.DirEntry[str], entries: Entries, folder: str, root: str) -> N
         entries.checkpoints.append(name)
 
 
-def _thin_out(entries: Entries, folder_name: str) -> None:
+def _prints_a_loss(path: str) -> bool:
+    try:
+        with open(open_for_reading(path), "rb") as file:
+            return _PRINTED_LOSS.search(file.read(_SAMPLED_BYTES)) is not None
+    except OSError:
+        return False
+
+
+def _thin_out(entries: Entries, folder: str) -> None:
     listing = Listing(list(entries.logs), list(entries.folders))
-    kept = frameworks.worth_reading(folder_name, listing)
+    kept = frameworks.worth_reading(folder.rpartition("/")[2], listing)
     if kept is not None:
         entries.logs = {name: entries.logs[name] for name in kept.files}
         entries.folders = {name: entries.folders[name] for name in kept.folders}
@@ -125,8 +139,10 @@ def _thin_out(entries: Entries, folder_name: str) -> None:
         unlike_logs = [name for name in text_files if not _LOG_WORDS.search(name)]
         sizes = Counter(map(family_of, unlike_logs))
         # A few names that stand out from the crowd may still be runs.
-        for name in unlike_logs:
-            if len(sizes) > CROWD or sizes[family_of(name)] > CROWD:
+        crowd = sorted(name for name in unlike_logs if len(sizes) > CROWD or sizes[family_of(name)] > CROWD)
+        sample = crowd[:: len(crowd) // _TEXT_SAMPLE + 1]
+        if not any(_prints_a_loss(f"{folder}/{name}") for name in sample):
+            for name in crowd:
                 del entries.logs[name]
 
 
@@ -154,5 +170,5 @@ def sort_entries(
             continue
     entries.configs.sort()
     entries.checkpoints.sort()
-    _thin_out(entries, folder.rpartition("/")[2])
+    _thin_out(entries, folder)
     return entries

@@ -19,6 +19,11 @@ _LATEST_SECOND = 1e11
 """Derived: a time past this, the year 5138, counts milliseconds or something finer."""
 _FINER_UNITS_FROM = _LATEST_SECOND * np.array([1, 1e3, 1e6])
 """Where milliseconds, microseconds and nanoseconds begin."""
+_DATE_NAMES = (("date",), ("datetime",), ("date", "time"))
+_DAY_NUMBERS = (36_526, 73_051)
+_UNIX_DAY_NUMBER = 25_569
+"""Derived: a spreadsheet counts days from 30 December 1899. These are the years 2000, 2100 and 1970."""
+_DAY_SECONDS = 86_400
 _PLANNED_STEPS = (("total", "steps"), ("max", "steps"))
 _PLANNED_EPOCHS = (("total", "epochs"), ("max", "epochs"))
 CHOSEN_STEP = Axis("step", rank=-1)
@@ -108,6 +113,9 @@ def _axis_values(columns: Columns, axes: dict[str, Axis], row_count: int) -> dic
             rows, values = rows[usable], values[usable]
         if sort == "wall" and values.max(initial=0) > _LATEST_SECOND:
             values = values / 1000.0 ** _FINER_UNITS_FROM.searchsorted(values)
+        if sort == "wall" and words(name) in _DATE_NAMES:
+            is_a_day = (_DAY_NUMBERS[0] <= values) & (values < _DAY_NUMBERS[1])
+            values = np.where(is_a_day, (values - _UNIX_DAY_NUMBER) * _DAY_SECONDS, values)
         if sort not in by_sort:
             by_sort[sort] = np.full(row_count, np.nan)
         by_sort[sort][rows] = values

@@ -128,12 +128,13 @@ def test_one_folder_of_samples_that_keeps_growing_is_no_data_set(tmp_path):
     assert names(live) == ["wide"]
 
 
-def test_in_a_crowd_of_text_files_only_logs_are_opened(tmp_path, opened):
+def test_in_a_crowd_of_text_files_only_logs_and_a_sample_are_opened(tmp_path, opened):
     for number in range(CROWD + 1):
         (tmp_path / f"{number}.txt").write_text("0 0.5 0.5 0.1 0.1\n")
     kept = write(tmp_path / "train_log.txt", "step 1 loss 2.0\nstep 2 loss 1.0\n")
     assert len(load(tmp_path)) == 1
-    assert set(opened) == {str(kept)}
+    assert str(kept) in opened
+    assert len(set(opened)) < CROWD / 20
 
 
 @pytest.mark.parametrize(("name", "line"), [("a.csv", "1,2,cat\n"), ("a.jsonl", '{"id": 1}\n'), ("a.txt", "a word\n")])
@@ -226,3 +227,9 @@ def test_names_in_capitals(tmp_path):
 def test_a_missing_path_is_an_error(tmp_path):
     with pytest.raises(LogError, match="no such file"):
         load(tmp_path / "nothing")
+
+
+def test_a_crowd_of_numbered_text_logs_is_no_data_set(tmp_path):
+    for number in range(CROWD + 1):
+        write(tmp_path / f"seed_{number}.txt", f"step 1 loss {number + 2}.5\nstep 2 loss {number + 1}.5\n")
+    assert len(watch(tmp_path).runs) == CROWD + 1

@@ -233,3 +233,9 @@ def test_two_columns_of_one_name(tmp_path):
 def test_a_spreadsheet_keeps_its_steps(tmp_path, text):
     (run,) = load(write(tmp_path / "log.csv", text))
     assert (run.series["loss"].step.tolist(), run.series["loss"].value.tolist()) == ([1000, 1100], [2.964, 2.5])
+
+
+@pytest.mark.parametrize(("clock", "seconds"), [("date", 21_600), ("DateTime", 21_600), ("elapsed", 0.25)])
+def test_a_spreadsheets_day_numbers_are_dates(tmp_path, clock, seconds):
+    run = read(tmp_path / "log.csv", f"step,loss,{clock}\n1,3,45000.25\n2,2,45000.5\n")
+    assert run.metric.wall[1] - run.metric.wall[0] == seconds

@@ -143,8 +143,8 @@ def test_steps_of_another_batch_size_are_compared_only_under_a_plan(tmp_path):
 
 
 def test_what_is_drawn_in_a_random_search_is_tuned(tmp_path):
-    for number, floor in enumerate(FLOORS):
-        config = {"lr": 0.01234567 * (number + 1), "zeta": 0.1234567 * (number + 1)}
+    for number, (floor, draw) in enumerate(zip(FLOORS, (3, 1, 5, 2, 6, 4), strict=True)):
+        config = {"lr": 0.01234567 * draw, "zeta": 0.1234567 * draw}
         write_run(tmp_path / f"mlp_{number}", floor, config, series="val_acc")
     assert "mlp_5" in pruned(tmp_path)
 

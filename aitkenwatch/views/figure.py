@@ -33,7 +33,7 @@ class ChartError(Exception):
 
 def require_matplotlib() -> None:
     if find_spec("matplotlib") is None:
-        raise ChartError("saving a chart needs matplotlib: pip install 'aitkenwatch[plot]'")
+        raise ChartError('a chart needs matplotlib: run pip install ".[plot]" in your clone')
 
 
 def _format_of(path: str | Path) -> str:

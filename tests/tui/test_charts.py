@@ -109,7 +109,7 @@ async def test_saving_without_the_extra_says_how_to_get_it(run, tmp_path, monkey
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     async with running(run, "Final", settings={}) as (app, pilot):
         await pilot.press("e")
-        await showing(app, "pip install 'aitkenwatch[plot]'")
+        await showing(app, 'pip install ".[plot]"')
     assert not list(tmp_path.glob("*.png"))
 
 

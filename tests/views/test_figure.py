@@ -47,7 +47,7 @@ def test_only_a_saved_chart_needs_matplotlib(tmp_path):
     assert explain_in_a_process(without, log).returncode == 0
     done = explain_in_a_process(without, log, "--chart", tmp_path / "a.svg")
     assert (done.returncode, done.stdout) == (1, "")
-    assert "pip install 'aitkenwatch[plot]'" in done.stderr
+    assert 'pip install ".[plot]"' in done.stderr
 
 
 def test_a_spike_keeps_its_value_in_the_picture(tmp_path):

@@ -19,11 +19,13 @@ from aitkenwatch.monitor import Settings
 from aitkenwatch.tui.chart_panel import ChartPanel
 from aitkenwatch.tui.feed import Feed
 from aitkenwatch.tui.footer import footer_key_at, footer_lines
+from aitkenwatch.tui.heading import banner_lines, sweep_lines, title_lines
 from aitkenwatch.tui.keys import KEYS
 from aitkenwatch.tui.layout import has_brief_notes, panel_heights
 from aitkenwatch.tui.news import take_event
 from aitkenwatch.tui.notes import brief_notes, full_notes
 from aitkenwatch.tui.notify import notify_terminal
+from aitkenwatch.tui.pages import alert_lines, waiting_lines
 from aitkenwatch.tui.panel import Painter, Panel
 from aitkenwatch.tui.prompt import Prompt
 from aitkenwatch.tui.scene import Scene
@@ -52,9 +54,9 @@ class WatchApp(App[None]):
         self.why = WhyPanel(scene)
         self.table = TablePanel(scene)
         painters: dict[str, Painter] = {
-            "title": scene.title_lines,
-            "banner": scene.banner_lines,
-            "sweep": scene.sweep_lines,
+            "title": partial(title_lines, scene),
+            "banner": partial(banner_lines, scene),
+            "sweep": partial(sweep_lines, scene),
             "table": self._table_lines,
             "body": self._body_lines,
             "notes": self._note_lines,
@@ -68,9 +70,9 @@ class WatchApp(App[None]):
         scene = self.scene
         status = scene.table.selected
         if scene.view == "alerts":
-            return scene.in_view(scene.alert_lines(width), height)
+            return scene.in_view(alert_lines(scene, width), height)
         if status is None:
-            return scene.waiting_lines(width)
+            return waiting_lines(scene, width)
         if scene.view == "trust":
             return scene.in_view(self.why.lines(status, width, height), height)
         return self.chart.lines(status, width, height)

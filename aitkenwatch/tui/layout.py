@@ -1,5 +1,6 @@
 """How the screen's lines are shared among the panels. The sizes are chosen by eye, with 80x24 as the design."""
 
+from aitkenwatch.tui.heading import sweep_height
 from aitkenwatch.tui.notes import REASON_LINES, brief_height, full_notes
 from aitkenwatch.tui.scene import Scene
 
@@ -41,7 +42,7 @@ def panel_heights(scene: Scene, width: int, height: int, table_lines: int, askin
     listing = scene.view == "overview" and bool(scene.table.sections)
     heights = {
         "banner": 1 if scene.banners else 0,
-        "sweep": scene.sweep_height(width, height) if listing else 0,
+        "sweep": sweep_height(scene, width, height) if listing else 0,
         "notes": _note_lines(scene, width, height),
         # A question takes the footer's line.
         "footer": 0 if asking else 1,

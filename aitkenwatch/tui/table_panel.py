@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.dom import DOMNode
 
 from aitkenwatch.engine.stopping.words import plural
+from aitkenwatch.tui.heading import name_of
 from aitkenwatch.tui.key import Key
 from aitkenwatch.tui.scene import Scene
 from aitkenwatch.views.names import shortened
@@ -88,7 +89,7 @@ class TablePanel(DOMNode):
         return Layout(section, rows, width, choices)
 
     def _heading(self, section: Section, width: int) -> Text:
-        name, after = self._scene.name_of(section), f"  {section.facts}"
+        name, after = name_of(self._scene, section), f"  {section.facts}"
         return Text.assemble(
             " ", (shortened(name, max(width - len(after) - 1, LEAST_HEADING_NAME_WIDTH)), "bold cyan"), after
         )

@@ -3,13 +3,28 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from aitkenwatch.sweep import Influence, Param, Ranking, Setting
+
+_CLEARLY_LIKELIER = 0.1
+"""Chosen: a smaller difference between two chances comes and goes with each point."""
+
+
+def favourite_of(ranking: Ranking) -> Setting:
+    """The one answer to "which config?": the first by final best, unless another is clearly likelier to end best.
+
+    The order comes from each run's own forecast and the chance from its rivals too, so the two may disagree.
+    """
+    likeliest = max(ranking.settings, key=ranking.chance_of)
+    is_open = any(standing.trial.live for standing in ranking.standings.values())
+    is_clear = ranking.chance_of(likeliest) > ranking.chance_of(ranking.leader) + _CLEARLY_LIKELIER
+    return likeliest if is_open and is_clear else ranking.leader
 
 
 class Mark(Enum):
     WINNER = auto()
-    """It leads, and is more likely than not to end best."""
+    """It is the favourite, and more likely than not to end best."""
     CONTENDER = auto()
     BEATEN = auto()
     """It is outclassed, or would be with `--prune`."""
@@ -46,6 +61,10 @@ class Sweep:
     """By stopping those, added over their runs."""
     doubted: int = 0
     """How many more look beaten, but by runs that are not known to be comparable."""
+
+    @cached_property
+    def favourite(self) -> Setting:
+        return favourite_of(self.ranking)
 
     def params_of(self, setting: Setting) -> dict[str, Param]:
         return {name: value for name, value in setting.params.items() if name in self.params}

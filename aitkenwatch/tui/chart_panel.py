@@ -27,9 +27,9 @@ MOST_ZOOM = 14
 """Each level halves the steps shown, so this brings a million of them down to about one a column."""
 CHART_KEYS = (
     Key("v", "v", "chart.pick", "Chart any logged series"),
-    Key("V", "V", "chart.stack", "Stack loss, score, rate, norm", "stack", "detail"),
+    Key("V", "V", "chart.stack", "Stack loss, score, rate, norm"),
     Key("space", "space", "chart.overlay", "Overlay this run on charts"),
-    Key("l", "l", "chart.flip('log_y')", "Log or linear values", "log", "detail"),
+    Key("l", "l", "chart.flip('log_y')", "Log or linear values"),
     Key("L", "L", "chart.flip('log_x')", "Log or linear steps"),
     Key("x", "x", "chart.flip('by_time')", "Steps or time"),
     Key("plus,equals_sign", "+", "chart.zoom(1)", "Zoom in"),

@@ -77,11 +77,15 @@ def name_of(scene: Scene, section: Section) -> str:
     )
 
 
-def _news_of(scene: Scene, section: Section) -> str:
-    if section.sweep is None:
-        return ""
-    news = summary_of(section.sweep, scene.settings.prune, section.goes_by_names)
-    return news if len(scene.table.sections) == 1 else f"{shortened(name_of(scene, section), SWEEP_NAME_WIDTH)}: {news}"
+def _news_of(scene: Scene, section: Section, width: int) -> str:
+    """In fewer words, where that saves a line."""
+    assert section.sweep is not None
+    name = "" if len(scene.table.sections) == 1 else f"{shortened(name_of(scene, section), SWEEP_NAME_WIDTH)}: "
+    full, brief = (
+        name + summary_of(section.sweep, scene.settings.prune, section.goes_by_names, brief=is_brief)
+        for is_brief in (False, True)
+    )
+    return min(full, brief, key=lambda news: len(wrapped(news, width)))
 
 
 def _first_sweeps(scene: Scene) -> list[Section]:
@@ -91,7 +95,7 @@ def _first_sweeps(scene: Scene) -> list[Section]:
 def sweep_height(scene: Scene, width: int, height: int) -> int:
     """It does not depend on the cursor, so that the table keeps still as that moves."""
     most = 2 if height >= TWO_LINE_NEWS_HEIGHT else 1
-    return min(max((len(wrapped(_news_of(scene, it), width)) for it in _first_sweeps(scene)), default=0), most)
+    return min(max((len(wrapped(_news_of(scene, it, width), width)) for it in _first_sweeps(scene)), default=0), most)
 
 
 def sweep_lines(scene: Scene, width: int, height: int) -> list[Text]:
@@ -99,7 +103,7 @@ def sweep_lines(scene: Scene, width: int, height: int) -> list[Text]:
     section = next((it for it in (scene.table.section, *_first_sweeps(scene)) if it and it.sweep), None)
     if section is None or section.sweep is None:
         return []
-    news, influences = _news_of(scene, section), influence_sentence(section.sweep)
+    news, influences = _news_of(scene, section, width), influence_sentence(section.sweep)
     for text in (f"{news} {influences}", news):
         if len(lines := wrapped(text, width, "green")) <= height:
             return lines

@@ -9,7 +9,3 @@ class Key(NamedTuple):
     action: str
     """An action of the app, or with `table.`, `chart.` or `why.` before it, of that panel."""
     description: str
-    footer: str = ""
-    """Its label in the footer."""
-    views: str = ""
-    """The views in whose footer it stands."""

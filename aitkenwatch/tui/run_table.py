@@ -85,7 +85,7 @@ class RunTable:
                     yield from (Listed(section, it) for it in (row, *self._seeds_shown(row)))
 
     def arrange(self, reorder: bool = True) -> None:
-        """The cursor rests on the first row until the user moves. Then it keeps its row, and its line on the screen."""
+        """The cursor rests on the favourite until the user moves. Then it keeps its row, and its line on the screen."""
         before = self.row if self._touched is not None else None
         if reorder:
             keys = ([f"sweep {it.name}", *(row.key for row in self._in_order(it))] for it in self.sections)
@@ -101,9 +101,11 @@ class RunTable:
         self.matched = len(matching)
         self.alarms = {key for section in self.sections for row in section.rows for key in row.alarms} & self._matching
         self.listed = list(self._list())
-        place = self._place_of(before) if before else 0
-        self.top += place - self.cursor
-        self.cursor = place
+        if before:
+            place = self._place_of(before)
+            self.cursor, self.top = place, self.top + place - self.cursor
+        else:
+            self.cursor, self.top = self._place_of(self.listed[0].section.favourite) if self.listed else 0, 0
 
     def _place_of(self, row: Row) -> int:
         """A run may have been folded into a setting, and a setting may have gained a run."""

@@ -18,11 +18,13 @@ from aitkenwatch.views.table.section import Section
 
 SAMPLED_ROWS = 24
 """Chosen: columns are measured on this many rows besides those in view, so that they seldom shift as one scrolls."""
+# Sizes in cells, chosen by eye.
 LEAST_HEADING_NAME_WIDTH = 12
+MOST_PICKER_TITLE_WIDTH = 30
 TABLE_KEYS = (
     Key("z", "z", "table.fold_all", "Open or fold all seeds"),
     Key("exclamation_mark", "!", "table.next_alarm", "Next run that needs a look"),
-    Key("c", "c", "table.choose_columns", "Choose columns", "columns", "overview"),
+    Key("c", "c", "table.choose_columns", "Choose columns"),
     Key("s", "s", "table.sort", "Sort by the next column"),
     Key("S", "S", "table.reverse", "Reverse the order"),
 )
@@ -169,7 +171,9 @@ class TablePanel(DOMNode):
             return
         self._table.hold()
         columns = sorted(columns_of(section, status.run.series).values(), key=lambda it: it.name.startswith(SERIES))
-        labels = {column.name: f"{column.wide_title or column.title:<18} {column.about}" for column in columns}
+        titles = {column.name: column.wide_title or column.title for column in columns}
+        room = min(max(map(len, titles.values())), MOST_PICKER_TITLE_WIDTH)
+        labels = {column.name: f"{titles[column.name]:<{room}} {column.about}" for column in columns}
 
         def toggle(name: str) -> None:
             is_on = name not in self._shown_columns()

@@ -24,8 +24,8 @@ LEAST_CHART_HEIGHT = 7
 MOST_CHART_HEIGHT = 18
 """In lines, chosen by eye."""
 WHY_KEYS = (
-    Key("w", "w", "why.grounds", "Why trust this forecast?", "why", "overview detail"),
-    Key("i", "i", "why.diagnostics", "The paper's diagnostics", "diagnostics", "trust"),
+    Key("w", "w", "why.grounds", "Why trust this forecast?"),
+    Key("i", "i", "why.diagnostics", "The paper's diagnostics"),
 )
 
 

@@ -97,7 +97,7 @@ def print_report(snapshot: Snapshot, prune: bool = False) -> None:
     for section in sections:
         _print_section(printer, section, has_heading=len(statuses) > 1, prune=prune)
         printer.print()
-    leaders = {section.statuses[0].key for section in sections if section.sweep}
+    leaders = {section.favourite.lead.key for section in sections if section.sweep}
     for status in statuses:
         _print_sentences(printer, status, in_full=len(statuses) <= MOST_REASONS or status.key in leaders)
     printer.print(f"{census(statuses)}.", "dim")

@@ -10,11 +10,11 @@ from aitkenwatch.views.words import duration, plain
 
 MARKS = {Mark.WINNER: "★", Mark.CONTENDER: "☆", Mark.BEATEN: "×"}
 MOST_INFLUENCES = 3
+"""Chosen: so many fit one sentence."""
 _LONGEST_LABEL = 50
 """Chosen, so that a sweep's news fits two lines of 80."""
-_CLEARLY_LIKELIER = 0.1
-"""Chosen: a smaller difference between two chances is not worth a sentence."""
 _DECISIVE_SHARE = 0.5
+"""Derived: "most" is more than half."""
 
 
 def chance_cell(chance: float) -> str:
@@ -37,34 +37,34 @@ def label_of(sweep: Sweep, setting: Setting, by_name: bool) -> str:
     return label
 
 
-def _what_pruning_saves(sweep: Sweep, prune: bool) -> str:
-    if sweep.beaten:
-        them = "it" if sweep.beaten == 1 else "them"
-        amount = duration(sweep.seconds_saved) if sweep.seconds_saved else plural(round(sweep.steps_saved), sweep.unit)
-        saving = f": stopping {them} saves {amount}" if sweep.steps_saved else ""
-        return f"{plural(sweep.beaten, 'setting')} cannot win{saving}{'' if prune else ' (--prune)'}."
-    if sweep.doubted:
-        return f"{sweep.doubted:,} cannot win, if all can be compared (--same-task)."
-    return ""
+def _what_pruning_saves(sweep: Sweep, prune: bool, brief: bool) -> str:
+    if not sweep.beaten:
+        return f"{sweep.doubted:,} cannot win, if all can be compared (--same-task)." if sweep.doubted else ""
+    beaten = f"{sweep.beaten:,}" if brief else plural(sweep.beaten, "setting")
+    flag = "" if prune else " (--prune)"
+    if not sweep.steps_saved:
+        return f"{beaten} cannot win{flag}."
+    amount = duration(sweep.seconds_saved) if sweep.seconds_saved else plural(round(sweep.steps_saved), sweep.unit)
+    if brief:
+        return f"{beaten} cannot win: {'pruning' if prune else '--prune'} saves {amount}."
+    return f"{beaten} cannot win: stopping {'it' if sweep.beaten == 1 else 'them'} saves {amount}{flag}."
 
 
-@lru_cache(maxsize=16)
-def summary_of(sweep: Sweep, prune: bool, by_name: bool = False) -> str:
+@lru_cache(maxsize=32)
+def summary_of(sweep: Sweep, prune: bool, by_name: bool = False, brief: bool = False) -> str:
     """Cached, because the screen asks at each key and the answer takes a pass over the whole sweep."""
-    ranking = sweep.ranking
-    leader = ranking.leader
-    label = label_of(sweep, leader, by_name)
+    ranking, favourite = sweep.ranking, sweep.favourite
+    label = label_of(sweep, favourite, by_name)
     if not any(standing.trial.live for standing in ranking.standings.values()):
         return f"{label} is the best."
-    chance = ranking.chance_of(leader)
+    chance = ranking.chance_of(favourite)
     if len(ranking.settings) == 1:
-        chance = ranking.standings[leader.trials[0].key].chance
-    saving = _what_pruning_saves(sweep, prune)
-    # The order comes from each run's forecast and the chance from its rivals, and the two may disagree.
-    favourite = max(ranking.settings, key=ranking.chance_of)
-    if favourite is not leader and (likeliest := ranking.chance_of(favourite)) > chance + _CLEARLY_LIKELIER:
-        rival = label_of(sweep, favourite, by_name)
-        news = f"{rival} is likeliest to win ({chance_cell(likeliest)}), though not forecast best."
+        chance = ranking.standings[favourite.trials[0].key].chance
+    saving = _what_pruning_saves(sweep, prune, brief)
+    if brief:
+        news = f"{label} leads ({chance_cell(chance)})."
+    elif favourite is not ranking.leader:
+        news = f"{label} is likeliest to win ({chance_cell(chance)})."
     elif saving:
         news = f"{label} leads."
     else:

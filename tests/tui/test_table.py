@@ -5,6 +5,7 @@ import json
 import re
 import time
 
+import numpy as np
 import pytest
 
 from aitkenwatch.engine import Tolerance
@@ -259,3 +260,35 @@ async def test_a_key_touches_only_the_rows_in_view(tmp_path, monkeypatch):
         await pilot.press("G")
         assert 0 < len(drawn) < 24
         assert 0 < len(measured) < 50
+
+
+def write_overtaking_grid(folder):
+    """The first by final best is far behind and falling steeply, which seldom goes on for as long as forecast."""
+    rng = np.random.default_rng(0)
+    step = np.arange(1, 21)
+    courses = {0.001: 2.0 * step**-0.42, 0.01: 0.47 + step**-1.0, 0.1: 0.9 + step**-1.0, 1.0: 1.5 + step**-1.0}
+    for lr, loss in courses.items():
+        write_csv(folder / f"lr={lr}/log.csv", val_loss=loss + rng.normal(0, 0.004, len(step)))
+
+
+async def test_the_star_the_cursor_and_the_news_agree_on_the_likeliest_winner(tmp_path):
+    write_overtaking_grid(tmp_path)
+    async with running(tmp_path, "4 running", settings={"total_steps": 60}) as (app, _):
+        first, second, *_ = (it.row for it in app.scene.table.listed)
+        assert first.final_best.value < second.final_best.value and second.chance > 0.55
+        assert at_cursor(app).startswith("▸★ 0.01 ")
+        assert table(app)[1][0] == "0.001"
+        assert app.panels["sweep"].text.startswith(" lr=0.01 ")
+
+
+async def test_nine_settings_and_a_banner_leave_a_readable_chart_at_80x24(tmp_path):
+    for number in range(9):
+        write_run(tmp_path / f"lr=0.00{number + 1}_width=256", 1 + number)
+        (tmp_path / f"lr=0.00{number + 1}_width=256/model_30.pt").touch()
+    append(tmp_path / "lr=0.009_width=256/metrics.csv", "".join(f"{step},nan,2400\n" for step in range(41, 55)))
+    async with running(tmp_path, "STOP", settings=PLANNED) as (app, pilot):
+        await showing(app, "cannot win")
+        await pilot.pause()
+        assert len(table(app)) == 1 + 9
+        assert len(re.findall(r"(?m)^.{8}[│┤]", app.panels["body"].text)) >= 5
+        assert all(key in app.panels["footer"].text for key in ("b baseline", "D deadline", "? help"))

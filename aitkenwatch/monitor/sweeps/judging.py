@@ -5,7 +5,7 @@ from collections.abc import Container, Hashable, Sequence
 from functools import cached_property
 
 from aitkenwatch.engine import Verdict
-from aitkenwatch.monitor.place import Mark, Place, Sweep
+from aitkenwatch.monitor.place import Mark, Place, Sweep, favourite_of
 from aitkenwatch.monitor.settings import Settings
 from aitkenwatch.monitor.status import State
 from aitkenwatch.monitor.sweeps.comparability import Heats
@@ -16,7 +16,7 @@ from aitkenwatch.sweep import Outclassed, Progress, Ranking, Setting, rank, reas
 
 LIKELY = 0.5
 CONTENDING = 0.15
-"""Chosen: the chance from which the leader is the likely winner, and from which any setting contends."""
+"""Chosen: the chance from which the favourite is the likely winner, and from which any setting contends."""
 CHANCE_DIGITS = 4
 _FAILURES = (Verdict.DIVERGED, Verdict.STUCK)
 
@@ -123,10 +123,12 @@ class Judgement:
         if len(groups) == 1:
             groups = [(trial,) for trial in groups[0]]
         marks = dict.fromkeys(self._outclassed, Mark.BEATEN)
-        for position, trials in enumerate(groups):
+        favourite = favourite_of(ranking).trials[0]
+        for trials in groups:
             chance = sum(ranking.standings[trial.key].chance for trial in trials)
-            if position == 0 or chance >= CONTENDING:
-                mark = Mark.WINNER if position == 0 and chance > LIKELY else Mark.CONTENDER
+            is_favourite = trials[0] is favourite
+            if is_favourite or chance >= CONTENDING:
+                mark = Mark.WINNER if is_favourite and chance > LIKELY else Mark.CONTENDER
                 marks |= {self._place_of[trial.key]: mark for trial in trials}
         return marks
 

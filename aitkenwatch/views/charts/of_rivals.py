@@ -83,14 +83,14 @@ def race_of(
 ) -> Chart:
     """The best run of each leading setting, on the series that ranks the sweep. Tags are the settings' ranks.
 
-    The selected run, or else the leader, is the main line. `brief` names the others by how they differ from it.
+    The selected run, or else the favourite, is the main line. `brief` names the others by how they differ from it.
     """
     settings = list(sweep.ranking.settings)
 
     def best_run(setting: Setting) -> RunStatus:
         return snapshot.runs[sweep.keys[setting.trials[0].key]]
 
-    status = selected or best_run(settings[0])
+    status = selected or best_run(sweep.favourite)
     own = sweep.ranking.standings[status.run.name].setting
     own_label = _label(sweep, own, by_name)
     rivals = []

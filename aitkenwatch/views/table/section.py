@@ -37,7 +37,7 @@ class Section:
     ) -> None:
         """`before` has the same ranking, and so the same params."""
         self.rows = rows
-        """The leader first or, with no sweep, the most urgent."""
+        """By final best or, with no sweep, the most urgent."""
         self.sweep = sweep
         self.baseline_key = baseline_key
         self.statuses = [status for row in rows for status in row.statuses]
@@ -49,6 +49,12 @@ class Section:
     @property
     def name(self) -> str:
         return plain(self.sweep.name) if self.sweep else "Not in a sweep"
+
+    @cached_property
+    def favourite(self) -> Row:
+        """The row of the setting to bet on or, with no sweep, the first."""
+        key = self.sweep.keys[self.sweep.favourite.trials[0].key] if self.sweep else None
+        return next((row for row in self.rows if key in row.run_keys), self.rows[0])
 
     @cached_property
     def abbreviated(self) -> Abbreviator:

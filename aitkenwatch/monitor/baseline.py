@@ -1,13 +1,18 @@
 """Finds the run that `--baseline` means, among the watched runs or outside them, and holds the others against it."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from pathlib import Path
 
+from aitkenwatch.engine import Metric, SeriesForecast, Verdict
+from aitkenwatch.logs import Run, Series
+from aitkenwatch.logs.model.names import without_role, words
 from aitkenwatch.logs.model.problems import short_list
 from aitkenwatch.monitor.comparison import Comparison, Side, compare
 from aitkenwatch.monitor.status import RunStatus
+
+_TEST_SET = frozenset(("test", "testing", "tst", "tel"))
 
 
 class NoBaseline(Exception):
@@ -82,8 +87,34 @@ def is_a_watched_path(asked: str, watched: Collection[RunStatus]) -> bool:
     return _at_path(asked, watched) is not None
 
 
-def _side(status: RunStatus) -> Side | None:
-    return None if status.curves is None else Side(status.curves.metric, status.forecast, status.state.over)
+def _side(status: RunStatus, metric: Metric, forecast: SeriesForecast) -> Side:
+    has_failed = status.forecast.verdict is Verdict.DIVERGED and status.forecast.final is None
+    return Side(metric, forecast, is_over=status.state.over, has_failed=has_failed)
+
+
+def _metric_side(status: RunStatus) -> Side | None:
+    return None if status.curves is None else _side(status, status.curves.metric, status.forecast)
+
+
+def _score_side(status: RunStatus) -> Side | None:
+    """None where the user chose the metric, or the score cannot speak for the run."""
+    curves, forecast = status.curves, status.forecast.score
+    if curves is None or curves.score is None or forecast is None or curves.score is curves.metric:
+        return None
+    return _side(status, curves.score, forecast) if curves.score.held_out and not curves.metric_was_chosen else None
+
+
+def _what_it_measures(series: Series) -> Hashable:
+    """Alike for `val_loss`, `val/loss` and `eval_loss`. A test set has the role of validation, but is other data."""
+    return series.role, without_role(series.name), _TEST_SET.isdisjoint(words(series.name))
+
+
+def _counterpart(ours: Series, theirs: Run) -> str | None:
+    """Their series of the same name or else the only one that spells it another way."""
+    if ours.name in theirs.series:
+        return ours.name
+    alike = [it.name for it in theirs.series.values() if _what_it_measures(it) == _what_it_measures(ours)]
+    return alike[0] if len(alike) == 1 else None
 
 
 class Baseline:
@@ -95,12 +126,16 @@ class Baseline:
         self._about = about
         self._by_metric = {status.metric: status}
 
+    def _about_counterpart(self, ours: Series) -> RunStatus | None:
+        metric = _counterpart(ours, self.status.run)
+        if metric is not None and metric not in self._by_metric:
+            self._by_metric[metric] = self._about(metric)
+        return None if metric is None else self._by_metric[metric]
+
     def _compared(self, status: RunStatus, ours: Side) -> Comparison:
         name, metric = self.status.run.name, ours.metric.name
-        if metric not in self._by_metric and metric in self.status.run.series:
-            self._by_metric[metric] = self._about(metric)
-        other = self._by_metric.get(metric)
-        theirs = _side(other) if other else None
+        other = self._about_counterpart(status.run.series[metric])
+        theirs = _metric_side(other) if other else None
         if other is None or theirs is None:
             return Comparison(name=name, problem=f"the baseline does not log {metric}")
         if other.unit != status.unit:
@@ -110,9 +145,19 @@ class Baseline:
             return Comparison(name=name, problem=problem)
         return compare(name, ours, theirs)
 
+    def _scores_compared(self, status: RunStatus) -> Comparison | None:
+        ours, theirs = _score_side(status), _score_side(self.status)
+        if ours is None or theirs is None or status.unit != self.status.unit or ours.metric.mode != theirs.metric.mode:
+            return None
+        if _counterpart(status.run.series[ours.metric.name], self.status.run) != theirs.metric.name:
+            return None
+        comparison = compare(self.status.run.name, ours, theirs)
+        return None if comparison.lead is None else comparison
+
     def beside(self, status: RunStatus) -> RunStatus:
         """The status with its comparison. The baseline has none with itself."""
-        ours = _side(status)
+        ours = _metric_side(status)
         if ours is None or status.key == self.status.key:
             return status
-        return replace(status, baseline=self._compared(status, ours))
+        comparison = replace(self._compared(status, ours), score=self._scores_compared(status))
+        return replace(status, baseline=comparison)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aitkenwatch.aitken.family import Floats
-from aitkenwatch.engine import Curve, Forecast, Metric, Verdict
+from aitkenwatch.engine import Curve, Metric, SeriesForecast
 from aitkenwatch.engine.model.chances import log_odds_under, outcomes_at, tempered
 from aitkenwatch.engine.model.mixture import Array, sigmoid
 from aitkenwatch.engine.model.network import HIGH, LOW
@@ -57,22 +57,21 @@ class Comparison:
     """Why there is no difference or no chance, as a clause."""
     curve: Curve | None = field(default=None, repr=False, compare=False)
     """The baseline's points in the series that is compared."""
+    score: "Comparison | None" = None
+    """The same for the score, where both runs have it beside their metric."""
 
 
 class Side(NamedTuple):
-    """One of the two runs. The forecast is of the metric."""
+    """One of the two runs. The forecast is of the series that is compared."""
 
     metric: Metric
-    forecast: Forecast
+    forecast: SeriesForecast
     is_over: bool
+    has_failed: bool = False
 
     @property
     def last_step(self) -> float:
         return float(self.metric.measured.step[-1])
-
-    @property
-    def has_failed(self) -> bool:
-        return self.forecast.verdict is Verdict.DIVERGED and self.forecast.final is None
 
     @property
     def known_end(self) -> float | None:

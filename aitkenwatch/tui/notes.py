@@ -5,10 +5,11 @@ import time
 
 from rich.text import Text
 
+from aitkenwatch.engine.stopping.words import chance_of
 from aitkenwatch.monitor import RunStatus
 from aitkenwatch.tui.lines import LEAST_WRAP_WIDTH, wrapped
 from aitkenwatch.tui.scene import Scene
-from aitkenwatch.views.answers import plan_assumption
+from aitkenwatch.views.answers import baseline_words, plan_assumption
 from aitkenwatch.views.params import short_names
 from aitkenwatch.views.rows import badge_of
 from aitkenwatch.views.summary import facts_about
@@ -16,7 +17,9 @@ from aitkenwatch.views.table.cells import checkpoint
 from aitkenwatch.views.table.section import FEW_PARAMS
 from aitkenwatch.views.words import plain
 
+# Sizes in cells, chosen by eye with 80x24 as the design.
 REASON_LINES = 2
+_LONG_ANSWER_LINES = 2
 _LABEL_WIDTH = 10
 _BRIEF_FACTS = ("Keep", "Baseline", "Target", "Deadline")
 """The day's decisions, which even a short overview answers."""
@@ -35,9 +38,9 @@ def _reason_lines(scene: Scene, status: RunStatus, width: int) -> list[Text]:
         status, lead = row.most_urgent, plain(row.most_urgent.run.name)
     else:
         lead = badge_of(status).text.strip() if scene.view != "overview" else ""
-    # Under a table of scores, a sentence about the loss must say so.
+    # A run that has yet to validate is not judged by the series in the table. One with a score names its metric itself.
     sweep = row.sweep if row and scene.view == "overview" else None
-    subject = status.metric if sweep and sweep.metric != status.metric else ""
+    subject = status.metric if sweep and sweep.metric != status.metric and status.forecast.score is None else ""
     opening = " ".join(filter(None, (lead, subject)))
     lines = wrapped(f"{opening}: {status.forecast.reason}" if opening else status.forecast.reason, width)
     for line in lines[:1]:
@@ -45,12 +48,26 @@ def _reason_lines(scene: Scene, status: RunStatus, width: int) -> list[Text]:
     return lines
 
 
+def _as_the_baseline(scene: Scene) -> str:
+    """Whoever has just chosen the baseline wants to know how the run that matters stands against it."""
+    section = scene.table.section
+    leads = [row.lead for row in (section.favourite, *section.rows[:2])] if section else []
+    compared = [status for status in leads if status.baseline]
+    status = min(compared, key=lambda it: it.state.over, default=None)
+    if status is None:
+        return "this run; the others are held against it"
+    return f"this run. {plain(status.run.name)}: {baseline_words(status)}"
+
+
 def _facts(scene: Scene, status: RunStatus) -> dict[str, str]:
     facts = dict(facts_about(status, time.time()))
     if status.checkpoint and "Keep" in facts:
         facts["Keep"] = facts["Keep"].replace(plain(status.checkpoint), checkpoint(status))
     if status.key == scene.picture.snapshot.baseline_key:
-        facts["Baseline"] = "this run; the others are held against it"
+        facts["Baseline"] = _as_the_baseline(scene)
+    row = scene.table.row
+    if scene.view == "overview" and row and row.setting and row.chance is not None and "Chance" in facts:
+        facts["Chance"] = f"{chance_of(row.chance)} for its setting; this run: {facts['Chance']}"
     if "total_steps" in scene.picture.what_ifs.by_run.get(status.key, {}) and (assumed := plan_assumption(status)):
         facts = {"Plan": assumed} | facts
     return facts
@@ -80,12 +97,12 @@ def _params_lines(scene: Scene, status: RunStatus) -> list[Text]:
 def brief_height(scene: Scene, status: RunStatus, width: int) -> int:
     """It depends on what was asked and not on the run, so that the chart keeps still as the cursor moves."""
     settings = scene.picture.what_ifs.settings(scene.settings, status.key)
-    asked = (scene.picture.has_checkpoints, settings.baseline is not None, settings.target is not None)
-    # A deadline takes a second line for its warning.
-    deadline_lines = 2 * (settings.deadline is not None)
+    short_answers = scene.picture.has_checkpoints + (settings.target is not None)
+    long_answers = (settings.baseline is not None) + (settings.deadline is not None)
+    answer_lines = short_answers + _LONG_ANSWER_LINES * long_answers
     tried = {label: text for label, text in _facts(scene, status).items() if label == "Plan"}
     what_if_lines = len(_what_if_lines(scene, status, width)) + len(_fact_lines(status, tried, width))
-    return REASON_LINES + sum(asked) + deadline_lines + what_if_lines + len(_params_lines(scene, status))
+    return REASON_LINES + answer_lines + what_if_lines + len(_params_lines(scene, status))
 
 
 def brief_notes(scene: Scene, status: RunStatus, width: int, height: int) -> list[Text]:

@@ -16,6 +16,11 @@ Changes = Mapping[str, Any]
 """By the name of a field of `Settings`."""
 
 
+def about_another_series(name: str, given: Settings) -> Changes:
+    """A direction, a target or an amount that was meant for one series says nothing of another."""
+    return {"metric": name, "mode": None, "target": None, "tolerance": Tolerance(share=given.tolerance.share)}
+
+
 @dataclass(frozen=True)
 class WhatIfs:
     """It is replaced and never altered, so the monitor's thread may read it at any time."""
@@ -33,13 +38,10 @@ class WhatIfs:
         return replace(self, by_run={**self.by_run, key: {**self.by_run.get(key, {}), **changes}})
 
     def with_metric(self, name: str, given: Settings, as_given: RunStatus) -> "WhatIfs":
-        """A direction, a target or an amount that was meant for one series says nothing of another."""
         others = {it: value for it, value in self.for_all.items() if it in ("baseline", "deadline")}
-        changes: dict[str, Any] = {"metric": name}
-        if name != as_given.metric:
-            changes |= {"mode": None, "target": None, "tolerance": Tolerance(share=given.tolerance.share)}
+        changes = {"metric": name} if name == as_given.metric else about_another_series(name, given)
         plans = {key: {"total_steps": it["total_steps"]} for key, it in self.by_run.items() if "total_steps" in it}
-        return WhatIfs(others | changes, plans)
+        return WhatIfs({**others, **changes}, plans)
 
     def after_reset(self, key: str | None) -> "WhatIfs":
         return WhatIfs(by_run={other: changes for other, changes in self.by_run.items() if other != key})

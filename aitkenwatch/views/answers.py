@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from aitkenwatch.engine.stopping.words import chance_of, is_a_coin_flip, plural, whole
 from aitkenwatch.monitor import RunStatus
+from aitkenwatch.monitor.comparison import Comparison
+from aitkenwatch.monitor.deadline import AtDeadline
 from aitkenwatch.monitor.plan import Assumption
 from aitkenwatch.views.sweeps import chance_cell
-from aitkenwatch.views.words import NOTHING, count, duration, interval, number, plain
+from aitkenwatch.views.words import NOTHING, duration, interval, number, plain
 
 _HALF_A_DAY = 43_200
 _FAR_AWAY = 300 * 86_400
@@ -40,11 +42,22 @@ def _at(status: RunStatus, step: float) -> str:
     return f"{status.unit or 'step'} {whole(step)}"
 
 
+def _plan(status: RunStatus) -> str:
+    return plural(status.total_steps or 0, status.unit or "step")
+
+
+def progress_words(status: RunStatus) -> str:
+    if status.step is None:
+        return ""
+    plan = f" of {whole(status.total_steps)}" if status.total_steps else ""
+    return _at(status, status.step) + plan
+
+
 def by_step(status: RunStatus, step: float) -> str:
     return "in the limit" if math.isinf(step) else f"by {_at(status, step)}"
 
 
-def _series(status: RunStatus) -> str:
+def metric_beside_score(status: RunStatus) -> str:
     """The metric's name, where the answer might be taken to be about the score."""
     score = status.forecast.score
     return plain(status.forecast.name) if score is not None and score.name != status.forecast.name else ""
@@ -54,7 +67,7 @@ def target_words(status: RunStatus) -> str:
     target, final = status.forecast.target, status.forecast.final
     if target is None:
         return ""
-    value = f"{_series(status)} {target.value:g}".lstrip()
+    value = f"{metric_beside_score(status)} {target.value:g}".lstrip()
     if target.met and target.step is not None:
         return f"{value} was met at {_at(status, target.step)}"
     if target.chance is None:
@@ -76,22 +89,45 @@ def _ending(status: RunStatus, chance: float, assumed_end: float | None) -> str:
     return f"{chance_of(chance)} likely to {ending}"
 
 
-def baseline_words(status: RunStatus) -> str:
-    """Without the baseline's name."""
-    comparison = status.baseline
-    if comparison is None:
-        return ""
+def _gap(lead: float) -> str:
+    return f"{number(abs(lead), 2)} {'ahead' if lead > 0 else 'behind'}" if lead else "level"
+
+
+def _comparison_words(status: RunStatus, comparison: Comparison, series: str) -> str:
     if comparison.lead is None and comparison.chance is None:
         return plain(f"cannot be compared: {comparison.problem}")
     parts = []
     if comparison.lead is not None and comparison.step is not None:
-        side = "ahead" if comparison.lead > 0 else "behind"
-        gap = f"{number(abs(comparison.lead), 2)} {side}" if comparison.lead else "level"
-        series = _series(status) and f" in {_series(status)}"
-        parts.append(f"{gap}{series} at {_at(status, comparison.step)}")
+        in_what = f" in {series}" if series else ""
+        parts.append(f"{_gap(comparison.lead)}{in_what} at {_at(status, comparison.step)}")
     if comparison.chance is not None:
         parts.append(_ending(status, comparison.chance, comparison.assumed_end))
     return plain("; ".join(filter(None, (*parts, comparison.problem))))
+
+
+def baseline_words(status: RunStatus) -> str:
+    """Without the baseline's name. The score comes first, as it is what people keep a run for."""
+    comparison, score = status.baseline, status.forecast.score
+    if comparison is None:
+        return ""
+    if comparison.score is None or score is None:
+        return _comparison_words(status, comparison, metric_beside_score(status))
+    in_metric = "" if comparison.lead is None else f" ({metric_beside_score(status)}: {baseline_cell(comparison)})"
+    return _comparison_words(status, comparison.score, score.name) + in_metric
+
+
+def named_baseline_words(status: RunStatus) -> str:
+    return f"{plain(status.baseline.name)}: {baseline_words(status)}" if status.baseline else ""
+
+
+def _by_the_deadline(status: RunStatus, deadline: AtDeadline, step: float) -> str:
+    """Whether the plan fits comes first, and then where the run will be."""
+    if deadline.seconds_over is None:
+        return _at(status, step)
+    if deadline.fits:
+        return f"the plan fits with {duration(-deadline.seconds_over)} to spare"
+    lateness = f"will not fit: it needs {duration(deadline.seconds_over)} more"
+    return f"the plan of {_plan(status)} {lateness}; by then {_at(status, step)}"
 
 
 def deadline_words(status: RunStatus, now: float | None = None) -> str:
@@ -101,29 +137,14 @@ def deadline_words(status: RunStatus, now: float | None = None) -> str:
     when = clock(deadline.time, time.time() if now is None else now)
     if deadline.step is None:
         return f"{when}: {deadline.problem}"
-    if deadline.fits and deadline.seconds_over is not None:
-        parts = [f"the plan fits with {duration(-deadline.seconds_over)} to spare"]
-    else:
-        parts = [_at(status, deadline.step)]
+    parts = [_by_the_deadline(status, deadline, deadline.step)]
     if deadline.value is not None:
-        words = _series(status), "ending at" if deadline.fits else "at", interval(deadline.value)
+        words = metric_beside_score(status), "ending at" if deadline.fits else "at", interval(deadline.value)
         parts.append(" ".join(filter(None, words)))
     target = status.forecast.target
     if deadline.target_chance is not None and target and not target.met:
         parts.append(f"target {chance_of(deadline.target_chance)} likely by then")
     return f"{when}: {', '.join(parts)}"
-
-
-def deadline_warning(status: RunStatus) -> str:
-    deadline = status.deadline
-    if deadline is None or deadline.fits is not False or not status.total_steps:
-        return ""
-    plan = plural(status.total_steps, status.unit or "step")
-    return f"the plan of {plan} will not fit: it needs {duration(deadline.seconds_over)} more"
-
-
-def deadline_in_full(status: RunStatus, now: float | None = None) -> str:
-    return "; ".join(filter(None, (deadline_words(status, now), deadline_warning(status))))
 
 
 def plan_assumption(status: RunStatus) -> str:
@@ -137,9 +158,8 @@ def plan_assumption(status: RunStatus) -> str:
         rate=schedule and schedule.rate,
         last_rate=schedule and schedule.future[-1],
     )
-    plan = plural(status.total_steps, status.unit or "step")
     instead = f" in place of {whole(change.own_plan)}" if change.own_plan else ""
-    return f"{plan}{instead} assumes {assumed}"
+    return f"{_plan(status)}{instead} assumes {assumed}"
 
 
 def stopped_words(status: RunStatus) -> str:
@@ -163,32 +183,20 @@ def target_cell(status: RunStatus) -> str:
     return "met" if target.met else chance_cell(target.chance)
 
 
-def baseline_cell(status: RunStatus) -> str:
-    comparison = status.baseline
+def baseline_cell(comparison: Comparison | None) -> str:
     if comparison is None or comparison.lead is None:
         return NOTHING
-    gap = f"{number(abs(comparison.lead), 2)} {'ahead' if comparison.lead > 0 else 'behind'}"
-    chance = "" if comparison.chance is None else f" {chance_cell(comparison.chance)}"
-    return (gap if comparison.lead else "level") + chance
-
-
-def deadline_cell(status: RunStatus) -> str:
-    deadline = status.deadline
-    if deadline is None or deadline.step is None:
-        return NOTHING if deadline is None else "?"
-    if deadline.fits:
-        return "fits"
-    value = f"{number(deadline.value.value, 3)} " if deadline.value else ""
-    return f"{value}@{count(deadline.step)}{'!' * (deadline.fits is False)}"
+    gap = _gap(comparison.lead)
+    return gap if comparison.chance is None else f"{gap} · {chance_cell(comparison.chance)}"
 
 
 def answer_sentences(status: RunStatus) -> list[Answer]:
     """What a report says of a run besides its reason, which already gives the target's chance."""
     answers = []
     if status.baseline is not None:
-        answers.append(Answer(f"Against {plain(status.baseline.name)}: {baseline_words(status)}."))
+        answers.append(Answer(f"Against {named_baseline_words(status)}."))
     if status.deadline is not None:
-        answers.append(Answer(f"Deadline {deadline_in_full(status)}.", is_warning=status.deadline.fits is False))
+        answers.append(Answer(f"Deadline {deadline_words(status)}.", is_warning=status.deadline.fits is False))
     if status.overrides_its_plan and (words := plan_assumption(status)):
         answers.append(Answer(f"A plan of {words}."))
     if words := stopped_words(status):

@@ -8,6 +8,7 @@ from aitkenwatch.engine import Estimate, SeriesForecast
 from aitkenwatch.logs import Series
 from aitkenwatch.logs.params.secrets import masked
 from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
+from aitkenwatch.monitor.comparison import Comparison
 
 SCHEMA = 1
 RISK_DIGITS = 4
@@ -77,16 +78,23 @@ def _target_document(status: RunStatus) -> dict[str, Any] | None:
     return {"value": target.value, "chance": _chance(target.chance), "step": counted(target.step)}
 
 
+def _comparison_document(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "step": counted(comparison.step),
+        "difference": finite(comparison.difference),
+        "chance": _chance(comparison.chance),
+    }
+
+
 def _baseline_document(status: RunStatus) -> dict[str, Any] | None:
     comparison = status.baseline
     if comparison is None:
         return None
     return {
         "name": comparison.name,
-        "step": counted(comparison.step),
-        "difference": finite(comparison.difference),
-        "chance": _chance(comparison.chance),
+        **_comparison_document(comparison),
         "problem": comparison.problem,
+        "score": comparison.score and _comparison_document(comparison.score),
     }
 
 

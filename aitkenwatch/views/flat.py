@@ -22,6 +22,7 @@ _FIELDS = """
     steps_remaining stages_remaining seconds_remaining verdict stop risk trend sweep chance
     target.value target.chance target.step
     baseline.name baseline.step baseline.difference baseline.chance baseline.problem
+    baseline.score.difference baseline.score.chance
     deadline.time deadline.step deadline.value deadline.low deadline.high
     deadline.target_chance deadline.fits deadline.seconds_over deadline.problem
     plan_change.own_plan plan_change.assumes

@@ -5,12 +5,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from aitkenwatch.engine.stopping.words import whole
 from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
-from aitkenwatch.sweep import Param
 from aitkenwatch.views import answers
 from aitkenwatch.views.names import natural
-from aitkenwatch.views.params import value_text
+from aitkenwatch.views.params import params_text
 from aitkenwatch.views.rows import verdict_word
 from aitkenwatch.views.sweeps import chance_cell, influence_sentence, summary_of
 from aitkenwatch.views.words import interval, number, plain
@@ -28,13 +26,6 @@ class Table(NamedTuple):
     """It begins with our own words, so that a name cannot make it a heading or a list."""
 
 
-def _step(status: RunStatus) -> str:
-    if status.step is None:
-        return ""
-    plan = f" of {whole(status.total_steps)}" if status.total_steps else ""
-    return f"{status.unit} {whole(status.step)}{plan}"
-
-
 def _final(status: RunStatus) -> str:
     final = status.forecast.final
     if final is None:
@@ -44,18 +35,10 @@ def _final(status: RunStatus) -> str:
 
 def _score(status: RunStatus) -> str:
     score = status.forecast.score
-    if score is None or score.best is None or score.name == status.metric:
+    if score is None or score.best is None or not answers.metric_beside_score(status):
         return ""
     ahead = f", by the end {interval(score.final_best)}" if score.final_best and not status.state.over else ""
     return f"{score.name} {number(score.best)}{ahead}"
-
-
-def _baseline(status: RunStatus) -> str:
-    return f"{status.baseline.name}: {answers.baseline_words(status)}" if status.baseline else ""
-
-
-def _params(params: Mapping[str, Param]) -> str:
-    return " ".join(f"{name}={value_text(value)}" for name, value in params.items())
 
 
 def _number(value: float | None) -> str:
@@ -64,10 +47,10 @@ def _number(value: float | None) -> str:
 
 _COLUMNS: dict[str, Callable[[RunStatus], str]] = {
     "Run": lambda it: it.run.name,
-    "Params": lambda it: _params(it.place.params) if it.place else "",
+    "Params": lambda it: params_text(it.place.params) if it.place else "",
     "State": lambda it: it.state,
     "Metric": lambda it: it.metric or "",
-    "At": _step,
+    "At": answers.progress_words,
     "Now": lambda it: _number(it.forecast.current),
     "Final (90%)": _final,
     "Best": lambda it: _number(it.forecast.best),
@@ -75,8 +58,8 @@ _COLUMNS: dict[str, Callable[[RunStatus], str]] = {
     "Chance": lambda it: chance_cell(it.place.chance) if it.place else "",
     "Keep": lambda it: it.checkpoint or "",
     "Target": answers.target_words,
-    "Baseline": _baseline,
-    "Deadline": answers.deadline_in_full,
+    "Baseline": answers.named_baseline_words,
+    "Deadline": answers.deadline_words,
     "Plan": lambda it: answers.plan_assumption(it) if it.overrides_its_plan else "",
     "Stopped": answers.stopped_words,
     "Verdict": lambda it: verdict_word(it) + " (stop)" * it.should_stop,
@@ -101,7 +84,7 @@ def _runs_table(statuses: Sequence[RunStatus], brief: bool) -> Table:
 def _sweep_table(sweep: Sweep, prune: bool) -> Table:
     settings = sweep.ranking.settings
     columns = {
-        "Setting": [_params(sweep.params_of(it)) for it in settings],
+        "Setting": [params_text(sweep.params_of(it)) for it in settings],
         "Runs": [", ".join(trial.key for trial in it.trials) for it in settings],
         "Final best (90%)": [interval(it.final_best) if it.final_best else "" for it in settings],
         "Spread": ["" if it.spread is None else number(it.spread, 2) for it in settings],

@@ -27,6 +27,10 @@ def value_text(value: Param, digits: int = _FEWEST_DIGITS) -> str:
     return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", text)
 
 
+def params_text(params: Mapping[str, Param]) -> str:
+    return " ".join(f"{name}={value_text(value)}" for name, value in params.items())
+
+
 @lru_cache(maxsize=256)
 def value_texts(values: frozenset[Param]) -> Mapping[Param, str]:
     """One param's values, each with a text of its own. Cached, because they outlast many snapshots."""

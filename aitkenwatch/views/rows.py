@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from aitkenwatch.engine import Trend, Verdict
+from aitkenwatch.engine import SeriesForecast, Trend, Verdict
 from aitkenwatch.monitor import RunStatus, State
 
 
@@ -90,3 +90,7 @@ def level_now(status: RunStatus) -> float | None:
     """Smoothed or, before there are points enough for that, as logged."""
     current = status.forecast.current
     return float(status.series.value[-1]) if current is None and status.series else current
+
+
+def series_forecast(status: RunStatus, name: str) -> SeriesForecast | None:
+    return next((it for it in (status.forecast, status.forecast.score) if it and it.name == name), None)

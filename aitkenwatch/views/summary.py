@@ -59,6 +59,14 @@ def _stopping_now(status: RunStatus) -> str:
     return ", ".join(filter(None, parts))
 
 
+def _level(level: float | None, forecast: SeriesForecast) -> str:
+    """Smoothing may carry it past the best value logged, which would look like a mistake."""
+    if level is None or forecast.best is None or number(level) == number(forecast.best):
+        return number(level)
+    is_past_the_best = (level > forecast.best) == forecast.direction.rises
+    return f"{number(level)} (smoothed)" if is_past_the_best else number(level)
+
+
 def _best(status: RunStatus, forecast: SeriesForecast) -> str:
     if forecast.best_step is None:
         return ""
@@ -79,8 +87,7 @@ def _remaining(status: RunStatus, now: float) -> str:
         parts.append(remaining)
     elif forecast.target is None:
         parts.append("no end in sight")
-    # A deadline has its own line on when the plan ends.
-    if status.seconds_to_plan and status.deadline is None:
+    if status.seconds_to_plan:
         parts.append(f"plan ends {answers.clock(now + status.seconds_to_plan, now)}")
     return "; ".join(parts)
 
@@ -114,20 +121,20 @@ def facts_about(status: RunStatus, now: float) -> list[tuple[str, str]]:
     if status.curves is None:
         return []
     forecast, score = status.forecast, status.forecast.score
-    plan = f" of {whole(status.total_steps)}" if status.total_steps else ", no plan known"
+    metric = answers.metric_beside_score(status)
+    no_plan = "" if status.total_steps else ", no plan known"
     facts = {
-        "Now": f"{number(level_now(status))} at {status.unit} {whole(status.step or 0)}{plan}",
+        "Now": f"{metric} {_level(level_now(status), forecast)} at {answers.progress_words(status)}{no_plan}".lstrip(),
         "Final": _final(status),
         "Best": _best(status, forecast),
     }
-    if score is not None and score.name != forecast.name:
-        facts["Score"] = f"{plain(score.name)} {number(score.current)}; best {_best(status, score)}"
+    if score is not None and metric:
+        facts["Score"] = f"{plain(score.name)} {_level(score.current, score)}; best {_best(status, score)}"
     facts["Keep"] = _keep(status)
     facts["Stopped"] = answers.stopped_words(status)
     facts["Target"] = answers.target_words(status)
-    if status.baseline is not None:
-        facts["Baseline"] = f"{plain(status.baseline.name)}: {answers.baseline_words(status)}"
-    facts["Deadline"] = answers.deadline_in_full(status, now)
+    facts["Baseline"] = answers.named_baseline_words(status)
+    facts["Deadline"] = answers.deadline_words(status, now)
     facts["Plan"] = answers.plan_assumption(status) if status.overrides_its_plan else ""
     facts["Chance"] = place_fact(status.place) if status.place else ""
     facts["Limit"] = interval(forecast.limit) if forecast.limit else ""

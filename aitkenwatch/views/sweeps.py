@@ -5,7 +5,7 @@ from functools import lru_cache
 from aitkenwatch.engine.stopping.words import chance_of, plural
 from aitkenwatch.monitor import Mark, Place, Sweep
 from aitkenwatch.sweep import Setting
-from aitkenwatch.views.params import short_names, value_text
+from aitkenwatch.views.params import params_text, short_names
 from aitkenwatch.views.words import duration, plain
 
 MARKS = {Mark.WINNER: "★", Mark.CONTENDER: "☆", Mark.BEATEN: "×"}
@@ -28,7 +28,7 @@ def label_of(sweep: Sweep, setting: Setting, by_name: bool) -> str:
     names = short_names(sweep.params)
 
     def words(it: Setting) -> str:
-        return " ".join(f"{names[name]}={value_text(value)}" for name, value in sweep.params_of(it).items())
+        return params_text({names[name]: value for name, value in sweep.params_of(it).items()})
 
     label = words(setting)
     others = (other for other in sweep.ranking.settings if other is not setting)
@@ -78,10 +78,8 @@ def doubt_sentence(place: Place) -> str:
 
 def place_fact(place: Place) -> str:
     """For one run's detail."""
-    params = " ".join(f"{name}={value_text(value)}" for name, value in place.params.items())
-    parts = [f"{chance_of(place.chance)} to end best", "cannot win" if place.reason else "", params]
-    if place.doubt:
-        parts[1] = f"the runs ahead {place.doubt}"
+    standing = f"the runs ahead {place.doubt}" if place.doubt else "cannot win" if place.reason else ""
+    parts = f"{chance_of(place.chance)} to end best", standing, params_text(place.params)
     return plain("; ".join(filter(None, parts)))
 
 

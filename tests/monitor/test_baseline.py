@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
+import aitkenwatch
 from aitkenwatch.monitor import Settings, Tracker, snapshot_of
 from aitkenwatch.views.answers import baseline_words
 from tests.helpers import ROOT, append, power_law, write_csv
@@ -87,6 +88,38 @@ def test_a_young_run_is_compared_on_the_series_that_it_shows(tmp_path):
     write_run(tmp_path / "new", 200, name="loss")
     new = runs_of(tmp_path, "old")["new"]
     assert (new.metric, new.baseline.difference) == ("loss", pytest.approx(0, abs=0.03))
+
+
+@pytest.mark.parametrize(
+    ("theirs", "is_compared"),
+    [("val/loss", True), ("eval_loss", True), ("Loss/validation", True), ("test_loss", False), ("train_loss", False)],
+)
+def test_a_series_may_be_spelled_another_way(tmp_path, theirs, is_compared):
+    write_run(tmp_path / "old", PLAN, name=theirs)
+    write_run(tmp_path / "new", 200, floor=1.9)
+    difference = runs_of(tmp_path, "old")["new"].baseline.difference
+    assert difference == (pytest.approx(-0.1, abs=0.02) if is_compared else None)
+
+
+def test_two_other_spellings_leave_the_series_unknown(tmp_path):
+    write_run(tmp_path / "old", PLAN, name="eval_loss", dev_loss=power_law(PLAN, floor=5))
+    write_run(tmp_path / "new", 200)
+    assert runs_of(tmp_path, "old")["new"].baseline.problem == "the baseline does not log val_loss"
+
+
+def test_a_run_may_be_ahead_in_its_loss_and_behind_in_its_score(tmp_path):
+    accuracy = 1 - power_law(PLAN, floor=0.1, size=0.5, noise=0.002)
+    write_run(tmp_path / "old", PLAN, val_acc=accuracy)
+    write_run(tmp_path / "new", 600, floor=1.8, val_acc=accuracy[:600] - 0.05)
+    new = runs_of(tmp_path, "old")["new"]
+    assert baseline_words(new).startswith("0.05 behind in val_acc at step 600; ")
+    assert "(val_loss: 0.2 ahead · " in baseline_words(new).replace("0.20", "0.2")
+    answer = aitkenwatch.report(tmp_path, baseline="old")["new"].baseline
+    assert (answer.difference, answer.score.difference) == pytest.approx((-0.2, -0.05), abs=0.01)
+    assert answer.chance > 0.8 and answer.score.chance < 0.2
+    by_score = runs_of(tmp_path, "old", metric="val_acc")["new"].baseline
+    assert answer.score.chance == pytest.approx(by_score.chance, abs=0.05)
+    assert runs_of(tmp_path, "old", metric="val_loss")["new"].baseline.score is None
 
 
 def test_runs_that_are_over_ended_better_or_worse(tmp_path):

@@ -46,7 +46,7 @@ def test_a_finished_run_shows_its_result_and_nothing_ahead(run):
     (run / "config.json").write_text('{"max_steps": 8000, "lr_scheduler_type": "cosine"}')
     found = report(run)["run"]
     assert (found["state"], found["risk"], found["final_best"]["high"]) == ("finished", None, VALIDATION_LOSS.min())
-    assert found["reason"].startswith("It finished ")
+    assert found["reason"].startswith("val_loss finished ")
     assert f"{found['final']['value']:.4f}" in cli("report", run).stdout.splitlines()[1]
 
 

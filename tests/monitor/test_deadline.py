@@ -10,7 +10,7 @@ import pytest
 from aitkenwatch.logs import ProblemKind
 from aitkenwatch.monitor import Settings, snapshot_of
 from aitkenwatch.monitor.deadline import parse_deadline
-from aitkenwatch.views.answers import deadline_in_full
+from aitkenwatch.views.answers import deadline_words
 from tests.helpers import power_law, write_csv
 
 NOON = datetime(2030, 1, 15, 12).timestamp()
@@ -95,7 +95,7 @@ def test_a_plan_that_does_not_fit_is_a_warning_and_changes_no_verdict(tmp_path):
     assert deadline.seconds_over == pytest.approx(500 * PACE, abs=PACE)
     assert deadline.value.low < 2 + 5 / 500**0.5 < deadline.value.high
     assert deadline.target_chance < status.forecast.target.chance
-    assert deadline_in_full(status).endswith("the plan of 1,000 steps will not fit: it needs 1h23 more")
+    assert ": the plan of 1,000 steps will not fit: it needs 1h23 more; by then step " in deadline_words(status)
     assert [problem.kind for problem in status.problems] == [ProblemKind.PLAN_WILL_NOT_FIT]
     assert status.forecast == status_of(tmp_path, None, total_steps=1000, target=2.18).forecast
 
@@ -117,7 +117,7 @@ def test_the_steps_since_the_last_point_count(tmp_path):
 
 
 def test_it_says_when_it_cannot_tell(tmp_path):
-    assert "its pace is unknown, as its log has no times" in deadline_in_full(status_of(tmp_path, 300, timed=False))
+    assert "its pace is unknown, as its log has no times" in deadline_words(status_of(tmp_path, 300, timed=False))
     assert "silent" in status_of(tmp_path, 300, age=600).deadline.problem
     assert status_of(tmp_path, -10).deadline.problem == "it has passed"
     assert status_of(tmp_path, 300, total_steps=200).deadline is None

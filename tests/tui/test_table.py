@@ -75,7 +75,7 @@ async def test_one_seed_that_fails_shows_on_its_setting(grid):
     async with running(grid, "12 running", settings=PLANNED) as (app, pilot):
         assert "■ diverged 1/3" in app.panels["table"].text
         await pilot.press("j", "j")
-        assert app.panels["notes"].text.startswith(" t04 val_loss: ")
+        assert app.panels["notes"].text.startswith(" t04: ")
         await pilot.press("g", "exclamation_mark")
         assert (app.scene.table.selected.run.name, "seed=1" in at_cursor(app)) == ("t04", True)
 
@@ -200,6 +200,27 @@ async def test_a_baseline_and_a_deadline(tmp_path):
         await showing(app, " fits ")
         await pilot.press("j", "b")
         await showing(app, "BASELINE", shown=False)
+
+
+async def test_under_a_table_of_scores_the_baseline_and_a_typed_target_are_in_the_score(grid):
+    """The favourite has the best accuracy and the worst loss."""
+    async with running(grid, "12 running", settings=PLANNED) as (app, pilot):
+        await pilot.press("G", "b")
+        await showing(app, "0.50 ahead in val_acc")
+        await pilot.press("g")
+        assert " 0.50 ahead " in at_cursor(app)
+        await pilot.press("t")
+        assert "Target for val_acc" in str(app.query_one("#question").render())
+        await pilot.press(*"0.99", "enter")
+        await showing(app, "What if metric val_acc, target 0.99")
+        assert app.scene.table.selected.forecast.target.chance < 0.05
+        assert " 0.50 ahead " in at_cursor(app)
+
+
+async def test_a_target_for_the_loss_says_so_among_scores(grid):
+    async with running(grid, "12 running", settings=PLANNED | {"target": 2.7}) as (app, _):
+        assert re.search(r"LOSS TARGET|TARGET \(val_loss\)", app.panels["table"].text)
+        assert app.panels["notes"].text.startswith(" val_loss ")
 
 
 async def test_the_command_line_s_questions_are_in_the_table(grid):

@@ -61,3 +61,13 @@ def test_a_stopped_run_says_what_that_saved(tmp_path, has_a_plan):
     }
     saved = ", which saved 60% of the plan (600 steps, 1h00)" * has_a_plan
     assert facts["Stopped"] == f"at step 400 (converged){saved}; it wrote last.pt"
+
+
+def test_a_level_past_the_best_is_called_smoothed_and_the_loss_is_named_beside_a_score(tmp_path):
+    loss = power_law(40, noise=0.002)
+    loss[-3:] += 0.012
+    write_csv(tmp_path / "metrics.csv", val_loss=loss, val_acc=1 / power_law(40, noise=0.002))
+    document, facts = read(tmp_path, total_steps=200)
+    assert document["current"] < document["best"]["value"]
+    assert facts["Now"] == f"val_loss {document['current']:.3f} (smoothed) at step 40 of 200"
+    assert document["reason"].startswith("val_loss has about ")

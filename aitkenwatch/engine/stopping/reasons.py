@@ -92,10 +92,14 @@ class _Sentence:
         self._deciding = decision.deciding or now
         self._prediction = now.prediction
         self._turn = now.metric.direction.turn
+        score = self._run.score
+        self._name = now.metric.name if score is not None and score.name != now.metric.name else None
+        """The metric's, where its figures might be taken for the score's."""
+        self._it = self._name or "It"
 
     @property
     def _subject(self) -> str:
-        return "It" if self._deciding is self._now else "Its score"
+        return self._it if self._deciding is self._now else "Its score"
 
     @property
     def _by_horizon(self) -> str:
@@ -144,21 +148,22 @@ class _Sentence:
         prediction = now.prediction
         gain = amount_of(prediction.current - prediction.likely_best, now.metric.direction.turn(prediction.current))
         if now is self._now:
-            return f"About {gain} left to gain {self._by_horizon}"
+            about = f"{self._name} has about" if self._name else "About"
+            return f"{about} {gain} left to gain {self._by_horizon}"
         metric_is = self._worse if self._now.above_best else "flat"
-        return f"It is {metric_is}, but {now.metric.name} has about {gain} left to gain {self._by_horizon}"
+        return f"{self._it} is {metric_is}, but {now.metric.name} has about {gain} left to gain {self._by_horizon}"
 
     def _plateau(self) -> str:
         now = self._now
         if now.trend is Trend.STUCK:
-            return f"It is still at {self._turn(self._prediction.start):.4g}, though a late start is possible"
+            return f"{self._it} is still at {self._turn(self._prediction.start):.4g}, though a late start is possible"
         if now.trend is Trend.WORSENING:
-            return f"It is {self._worse}, and {self._risk}"
+            return f"{self._it} is {self._worse}, and {self._risk}"
         if decay_has_yet_to_begin(self._run, now) or decay_is_mostly_ahead(self._run, now):
-            return f"It looks flat, but {_VETOES[Hold.DECAY_AHEAD]}"
+            return f"{self._it} looks flat, but {_VETOES[Hold.DECAY_AHEAD]}"
         if self._deciding.stop_due():
-            return "It looks flat, but has not been so for long enough to be sure"
-        return f"It looks flat, but {self._risk}"
+            return f"{self._it} looks flat, but has not been so for long enough to be sure"
+        return f"{self._it} looks flat, but {self._risk}"
 
     def outcome(self) -> str:
         """For a run that is complete, and so has nothing ahead of it."""
@@ -166,17 +171,17 @@ class _Sentence:
         if self._verdict is Verdict.STUCK:
             return f"It finished without having learned, at {current:.4g}"
         if self._now.trend is Trend.WORSENING:
-            return f"It finished {self._worse}"
+            return f"{self._it} finished {self._worse}"
         if self._verdict is Verdict.TARGET_REACHED:
-            return f"It finished at {current:.4g}, having reached the target"
+            return f"{self._it} finished at {current:.4g}, having reached the target"
         if self._verdict is Verdict.IMPROVING:
-            return f"It finished at {current:.4g}, still improving"
-        return f"It finished at {current:.4g}"
+            return f"{self._it} finished at {current:.4g}, still improving"
+        return f"{self._it} finished at {current:.4g}"
 
     def vetoed_claim(self) -> str:
         if self._verdict in (Verdict.TARGET_REACHED, Verdict.TARGET_UNREACHABLE, Verdict.STUCK):
             return self.claim()
-        return f"It is {self._worse}" if self._now.above_best else "It looks flat"
+        return f"{self._it} is {self._worse}" if self._now.above_best else f"{self._it} looks flat"
 
     def claim(self) -> str:
         now, prediction, turn = self._now, self._prediction, self._turn
@@ -185,7 +190,7 @@ class _Sentence:
             case Verdict.TOO_EARLY if now.metric.as_logged:
                 return f"Only {len(self._run.metric.measured)} of its values are real measurements, so this is rough"
             case Verdict.TOO_EARLY if now.trend is Trend.WORSENING:
-                return f"It is {self._worse}, while the learning rate is still rising"
+                return f"{self._it} is {self._worse}, while the learning rate is still rising"
             case Verdict.TOO_EARLY:
                 return "The learning rate is still warming up"
             case Verdict.IMPROVING:
@@ -193,11 +198,12 @@ class _Sentence:
             case Verdict.PLATEAU:
                 return self._plateau()
             case Verdict.STUCK:
-                return f"It has not learned in over half of its plan, and stands at {turn(prediction.current):.4g}"
+                stands = f"{self._name} stands" if self._name else "stands"
+                return f"It has not learned in over half of its plan, and {stands} at {turn(prediction.current):.4g}"
             case Verdict.OUTCLASSED:
                 raise ValueError("only a sweep gives this verdict")
             case Verdict.TARGET_REACHED:
-                return f"At {turn(prediction.current):.4g} it has reached the target of {target:.4g}"
+                return f"At {turn(prediction.current):.4g} {self._name or 'it'} has reached the target of {target:.4g}"
             case Verdict.TARGET_UNREACHABLE:
                 furthest = turn(min(float(prediction.ending[LOW]), prediction.best))
                 return f"Even the hopeful end, {furthest:.4g} {self._by_horizon}, misses the target of {target:.4g}"
@@ -206,7 +212,7 @@ class _Sentence:
             case Verdict.OVERFITTING:
                 return f"Validation is {self._worse} while training loss falls; {self._risk}"
             case Verdict.DIVERGED | Verdict.CONVERGED if now.above_best:
-                return f"It is {self._worse}; {self._risk}"
+                return f"{self._it} is {self._worse}; {self._risk}"
             case Verdict.DIVERGED | Verdict.CONVERGED:
                 return f"{self._subject} has levelled off: {self._risk}"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from aitkenwatch.monitor import RunStatus, Snapshot, Sweep
 from aitkenwatch.sweep import Setting
 from aitkenwatch.views.charts.description import ON_THE_FINISH, RIVAL_INKS, Chart, Line
-from aitkenwatch.views.charts.of_run import as_baseline, chart_from, line_of, main_series, plot_of
+from aitkenwatch.views.charts.of_run import chart_from, line_of, main_series, plot_of
 from aitkenwatch.views.sweeps import label_of
 from aitkenwatch.views.words import plain
 
@@ -99,9 +99,9 @@ def race_of(
             label = _label(sweep, setting, by_name)
             rivals.append(Rival(best_run(setting), _what_differs(label, own_label) if brief else label, str(rank)))
     chart = _among(status, sweep.metric, Rival(status, own_label, str(settings.index(own) + 1)), rivals)
-    baseline = snapshot.runs.get(snapshot.baseline_key or "")
-    is_missing = sweep.metric != status.metric and baseline not in (status, *(rival.status for rival in rivals))
-    line = _rival_line(status, sweep.metric, baseline) if baseline and is_missing and chart.plots else None
-    references = [as_baseline(line)] if line else []
-    plots = [replace(plot, lines=[*plot.lines, *references], focus=ON_THE_FINISH) for plot in chart.plots]
+    has_own_line = any(rival.status.key == snapshot.baseline_key for rival in rivals)
+    plots = []
+    for plot in chart.plots:
+        lines = [line for line in plot.lines if not (has_own_line and line.is_reference)]
+        plots.append(replace(plot, lines=lines, focus=ON_THE_FINISH))
     return replace(chart, plots=plots, title=plain(sweep.name))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from aitkenwatch.engine import Curve, Metric, SeriesForecast, Trend, Verdict
+from aitkenwatch.engine import Curve, Metric, Trend, Verdict
 from aitkenwatch.engine.model.features import UNPLANNED_REACH
 from aitkenwatch.logs import Series
 from aitkenwatch.logs.model.names import Kind
@@ -27,6 +27,7 @@ from aitkenwatch.views.charts.description import (
     Mark,
     Plot,
 )
+from aitkenwatch.views.rows import series_forecast
 from aitkenwatch.views.words import plain
 
 _COMPARABLE = (0.02, 20)
@@ -46,12 +47,8 @@ def _last_step(status: RunStatus) -> float | None:
     return max(status.total_steps, horizon or 0) if status.total_steps else horizon
 
 
-def _forecast_of(status: RunStatus, name: str) -> SeriesForecast | None:
-    return next((it for it in (status.forecast, status.forecast.score) if it and it.name == name), None)
-
-
 def _band(status: RunStatus, name: str) -> Band | None:
-    forecast, last = _forecast_of(status, name), _last_step(status)
+    forecast, last = series_forecast(status, name), _last_step(status)
     if forecast is None or forecast.step is None or forecast.final is None or last is None:
         return None
     step = forecast.step + (min(forecast.final.step, last) - forecast.step) * _AHEAD
@@ -135,13 +132,13 @@ def _marks(status: RunStatus) -> list[Mark]:
     return marks
 
 
-def as_baseline(line: Line) -> Line:
-    return replace(line, label="baseline", ink=BASELINE_INK, dashed=True, forecast=None, tag="B", is_reference=True)
-
-
-def _baseline_lines(status: RunStatus) -> list[Line]:
-    curve = status.baseline.curve if status.baseline else None
-    return [as_baseline(Line("", curve.step, curve.loss))] if curve else []
+def _baseline_lines(status: RunStatus, name: str) -> list[Line]:
+    comparison, score = status.baseline, status.forecast.score
+    if comparison and name != status.metric:
+        comparison = comparison.score if score and score.name == name else None
+    if comparison is None or not (curve := comparison.curve):
+        return []
+    return [Line("baseline", curve.step, curve.loss, ink=BASELINE_INK, dashed=True, tag="B", is_reference=True)]
 
 
 def plot_of(status: RunStatus, name: str) -> Plot | None:
@@ -153,7 +150,7 @@ def plot_of(status: RunStatus, name: str) -> Plot | None:
     target = status.policy.target if is_metric else None
     best = _best(status) if name == status.forecast.deciding.name else None
     return Plot(
-        lines=[line, *(_baseline_lines(status) if is_metric else [])],
+        lines=[line, *_baseline_lines(status, name)],
         level=None if target is None else Level("target", target),
         best=best[1] if best else None,
         focus=ON_THE_CURVE if is_metric else _FOCUS.get(status.run.series[name].kind, ON_THE_SPIKES),
@@ -202,7 +199,7 @@ def chart_of(status: RunStatus, shown: str | None = None) -> Chart:
     if name != status.metric:
         return chart_from(status, [plot_of(status, name)])
     # The baseline takes the place of the training loss, so that the chart stays calm.
-    train = None if _baseline_lines(status) else _training_line(status)
+    train = None if _baseline_lines(status, name) else _training_line(status)
     return chart_from(status, [_main_plot(status, train)])
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from aitkenwatch.engine import Estimate, SeriesForecast
 from aitkenwatch.monitor import RunStatus, State
-from aitkenwatch.views.answers import deadline_cell
 from aitkenwatch.views.names import shortened
 from aitkenwatch.views.table.row import Row
 from aitkenwatch.views.words import NOTHING, count, duration, interval, number, plain, plus_or_minus
@@ -16,6 +15,13 @@ from aitkenwatch.views.words import NOTHING, count, duration, interval, number, 
 _METRIC_ROOM = 10
 _CHECKPOINT_ROOM = 40
 _SHAPE_ROOM = 10
+
+_BARS, _NO_BAR = "▁▂▃▄▅▆▇█", "×"
+_VALUES_PER_BAR = 5
+_SKIPPED_START = 0.1
+"""Chosen by eye: the first fall would flatten all that follows."""
+_LEAST_SPAN = 0.05
+"""Chosen by eye, as a share of its level: a run that has barely moved must look flat, and not like magnified noise."""
 
 
 def mean_of(values: list[float | None]) -> float | None:
@@ -94,9 +100,13 @@ def seconds_over(row: Row) -> float | None:
 def deadline(row: Row) -> str:
     """A run with no plan cannot be late, so its cell says where it will be by then."""
     over = seconds_over(row)
-    if over is None:
-        return deadline_cell(row.lead)
-    return "fits" if over <= 0 else f"{duration(over)} late"
+    if over is not None:
+        return "fits" if over <= 0 else f"{duration(over)} late"
+    by_then = row.lead.deadline
+    if by_then is None or by_then.step is None:
+        return NOTHING if by_then is None else "?"
+    value = f"{number(by_then.value.value, 3)} " if by_then.value else ""
+    return f"{value}@{count(by_then.step)}"
 
 
 def checkpoint(status: RunStatus) -> str:
@@ -117,12 +127,21 @@ def last_value(row: Row, name: str) -> float | None:
 
 
 def shape(row: Row) -> str:
+    """Each bar is the median of a few values, so that a spike does not flatten the rest."""
     values = row.values
     if len(values) < 2:
         return ""
-    samples = values[np.linspace(len(values) // 10, len(values) - 1, _SHAPE_ROOM * 5).astype(int)]
-    levels = np.sort(samples.reshape(_SHAPE_ROOM, 5), axis=1)[:, 2]
+    places = np.linspace(int(_SKIPPED_START * len(values)), len(values) - 1, _SHAPE_ROOM * _VALUES_PER_BAR)
+    by_bar = values[places.astype(int)].reshape(_SHAPE_ROOM, _VALUES_PER_BAR)
+    # Sorting puts NaN last, where `median` would let one of them spoil the bar.
+    levels = np.sort(by_bar, axis=1)[:, _VALUES_PER_BAR // 2]
     known = levels[np.isfinite(levels)]
-    # A run that has barely moved must look flat, and not like its own noise magnified.
-    low, span = (known.min(), max(np.ptp(known), 0.05 * abs(known).max(), 1e-300)) if len(known) else (0.0, 1.0)
-    return "".join("▁▂▃▄▅▆▇█"[int(7.99 * ((it - low) / span))] if math.isfinite(it) else "×" for it in levels)
+    if not len(known):
+        return _NO_BAR * _SHAPE_ROOM
+    span = max(np.ptp(known), _LEAST_SPAN * abs(known).max()) or 1.0
+
+    def bar(level: float) -> str:
+        height = int(len(_BARS) * ((level - known.min()) / span))
+        return _BARS[min(height, len(_BARS) - 1)]
+
+    return "".join(bar(level) if math.isfinite(level) else _NO_BAR for level in levels)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from aitkenwatch.engine import Estimate
+from aitkenwatch.monitor.comparison import Comparison
 from aitkenwatch.views.answers import baseline_cell, target_cell
 from aitkenwatch.views.names import natural
 from aitkenwatch.views.params import short_names, shortest_names
@@ -192,35 +193,47 @@ def _param_column(section: Section, name: str, title: str, wide_title: str) -> C
     )
 
 
+def _titles(section: Section, title: str, series: str | None) -> tuple[str, str]:
+    """The narrow and the wide one. Among the figures of a score, an answer about the loss must say so."""
+    if section.sweep is None or series is None or series == section.sweep.metric:
+        return title, title
+    return f"LOSS {title}", f"{title} ({plain(series)})"
+
+
 def _answer_columns(section: Section) -> list[Column]:
     """A setting gives the answers of its best run."""
 
+    def comparison_of(row: Row) -> Comparison | None:
+        comparison = row.lead.baseline
+        is_in_the_loss = section.compares_scores and row.lead.metric != section.shared_metric
+        return comparison.score if comparison and is_in_the_loss else comparison
+
     def against_baseline(row: Row, _: bool) -> str:
-        return "baseline" if section.baseline_key in row.run_keys else baseline_cell(row.lead)
+        return "baseline" if section.baseline_key in row.run_keys else baseline_cell(comparison_of(row))
 
     def by_baseline(row: Row) -> float:
-        return _or_last(row.lead.baseline.lead if row.lead.baseline else None, rises=True)
+        return _or_last(comparison.lead if (comparison := comparison_of(row)) else None, rises=True)
 
     def by_target(row: Row) -> float:
         return _or_last(target.chance if (target := row.lead.forecast.target) else None, rises=True)
 
-    # They are about the metric, which must be named beside the figures of a score.
-    metric = section.statuses[0].metric
-    of_what = f" ({plain(metric)})" if section.sweep and metric and metric != section.sweep.metric else ""
+    compared = None if section.compares_scores else section.statuses[0].metric
+    baseline_title, wide_baseline_title = _titles(section, "VS BASELINE", compared)
+    target_title, wide_target_title = _titles(section, "TARGET", section.targeted_metric)
     return [
         Column(
             name="baseline",
             about="Its lead, and its chance of ending better",
-            title="VS BASELINE",
-            wide_title=f"VS BASELINE{of_what}",
+            title=baseline_title,
+            wide_title=wide_baseline_title,
             cell=against_baseline,
             order=by_baseline,
         ),
         Column(
             name="target",
             about="The chance of meeting the target",
-            title="TARGET",
-            wide_title=f"TARGET{of_what}",
+            title=target_title,
+            wide_title=wide_target_title,
             cell=lambda row, _: target_cell(row.lead),
             order=by_target,
         ),

@@ -9,7 +9,7 @@ from aitkenwatch.aitken.family import Floats
 from aitkenwatch.engine import Estimate
 from aitkenwatch.monitor import RunStatus, Sweep
 from aitkenwatch.sweep import Setting, Trial
-from aitkenwatch.views.rows import Badge, badge_of
+from aitkenwatch.views.rows import Badge, badge_of, series_forecast
 
 
 class Row:
@@ -67,9 +67,9 @@ class Row:
         if not badge.is_alarm:
             return badge
         alike = sum(badge_of(status) == badge for status in self.statuses)
-        return (
-            badge if alike == len(self.statuses) else badge._replace(text=f"{badge.text} {alike}/{len(self.statuses)}")
-        )
+        if alike == len(self.statuses):
+            return badge
+        return badge._replace(text=f"{badge.text} {alike}/{len(self.statuses)}")
 
     @property
     def rises(self) -> bool:
@@ -94,11 +94,10 @@ class Row:
     def final_best(self) -> Estimate | None:
         if self.setting:
             return self.setting.final_best
-        forecast, trial = self.lead.forecast, self._trial
-        if trial is None:
-            return forecast.final_best
+        if (trial := self._trial) is None:
+            return self.lead.forecast.final_best
         # The run's own forecast is newer than its ranking, and answers a what-if.
-        own = next((it for it in (forecast, forecast.score) if it and it.name == trial.metric.name), None)
+        own = series_forecast(self.lead, trial.metric.name)
         return own.final_best if own and trial.live else trial.result
 
     @cached_property

@@ -124,6 +124,18 @@ class Section:
         return metrics.pop() if len(metrics) == 1 < len(self.statuses) else None
 
     @cached_property
+    def compares_scores(self) -> bool:
+        """Whether its runs are held against the baseline in the score that ranks them, and not in their metric."""
+        scores = (it.forecast.score for it in self.statuses if it.baseline and it.baseline.score)
+        return any(score and self.sweep and score.name == self.sweep.metric for score in scores)
+
+    @cached_property
+    def targeted_metric(self) -> str | None:
+        """The series that a target is for. If that differs between runs, one that does not rank them."""
+        metrics = [status.metric for status in self.statuses if status.forecast.target]
+        return max(metrics, key=lambda metric: metric != self.shared_metric, default=None)
+
+    @cached_property
     def shared_step(self) -> str | None:
         """Where the runs are, if they are all at about one place."""
         if len(self.statuses) < 2:

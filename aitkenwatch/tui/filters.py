@@ -29,8 +29,8 @@ def _meets(section: Section, status: RunStatus, param: str, comparison: str, typ
         return False
     value, number = status.place.params[param], _number(typed)
     if comparison in ("=", "!="):
-        is_same = value == number if number is not None else False
-        is_same = is_same or typed in (str(value).casefold(), section.param_text(status, param).casefold())
+        spellings = str(value).casefold(), section.param_text(status, param).casefold()
+        is_same = typed in spellings or (number is not None and value == number)
         return not typed or is_same == (comparison == "=")
     if number is None:
         return not typed

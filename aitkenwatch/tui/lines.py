@@ -21,3 +21,7 @@ def rule(title: str, width: int, right: Text | None = None) -> Text:
         right = Text()
     left = Text.assemble(("─ ", "dim"), (shortened(title, width - len(right) - 5), "bold"), " ")
     return Text.assemble(left, ("─" * (width - left.cell_len - right.cell_len), "dim"), right)
+
+
+def indented(lines: list[Text]) -> list[Text]:
+    return [Text.assemble(" ", line) for line in lines]

@@ -1,15 +1,16 @@
 """The lines under the chart: why the selected run has its verdict, and its figures."""
 
-import textwrap
+import sys
 import time
 
 from rich.text import Text
 
 from aitkenwatch.engine.stopping.words import chance_of
 from aitkenwatch.monitor import RunStatus
-from aitkenwatch.tui.lines import LEAST_WRAP_WIDTH, wrapped
+from aitkenwatch.tui.lines import indented, wrapped
 from aitkenwatch.tui.scene import Scene
 from aitkenwatch.views.answers import baseline_words, plan_assumption
+from aitkenwatch.views.labels import labelled
 from aitkenwatch.views.params import short_names
 from aitkenwatch.views.rows import badge_of
 from aitkenwatch.views.summary import facts_about
@@ -20,7 +21,6 @@ from aitkenwatch.views.words import plain
 # Sizes in cells, chosen by eye with 80x24 as the design.
 REASON_LINES = 2
 _LONG_ANSWER_LINES = 2
-_LABEL_WIDTH = 10
 _BRIEF_FACTS = ("Keep", "Baseline", "Target", "Deadline")
 """The day's decisions, which even a short overview answers."""
 
@@ -77,10 +77,7 @@ def _fact_lines(status: RunStatus, facts: dict[str, str], width: int) -> list[Te
     lines = []
     for label, value in facts.items():
         is_warning = label == "Deadline" and status.deadline is not None and status.deadline.fits is False
-        parts = textwrap.wrap(value, max(width - _LABEL_WIDTH - 1, LEAST_WRAP_WIDTH), break_on_hyphens=False)
-        for place, part in enumerate(parts):
-            shown = "" if place else label
-            lines.append(Text.assemble((f" {shown:<{_LABEL_WIDTH}}", "dim"), (part, "yellow" if is_warning else "")))
+        lines += indented(labelled(label, value, width - 1, "yellow" if is_warning else ""))
     return lines
 
 
@@ -91,7 +88,8 @@ def _params_lines(scene: Scene, status: RunStatus) -> list[Text]:
         return []
     names = short_names(section.params)
     words = " ".join(f"{short}={section.param_text(status, name)}" for name, short in names.items())
-    return [Text.assemble((f" {'Params':<{_LABEL_WIDTH}}", "dim"), words)]
+    # It keeps to one line, which the panel cuts.
+    return indented(labelled("Params", words, sys.maxsize))
 
 
 def brief_height(scene: Scene, status: RunStatus, width: int) -> int:

@@ -6,7 +6,7 @@ from textual.dom import DOMNode
 from aitkenwatch.monitor import RunStatus
 from aitkenwatch.monitor.track_record import TrackRecord
 from aitkenwatch.tui.key import Key
-from aitkenwatch.tui.lines import WIDE_WIDTH, rule, wrapped
+from aitkenwatch.tui.lines import WIDE_WIDTH, indented, rule, wrapped
 from aitkenwatch.tui.scene import Scene
 from aitkenwatch.views.charts.description import Chart, ChartView
 from aitkenwatch.views.charts.terminal import draw
@@ -29,10 +29,6 @@ WHY_KEYS = (
 )
 
 
-def _indented(lines: list[Text]) -> list[Text]:
-    return [Text.assemble(" ", line) for line in lines]
-
-
 class WhyPanel(DOMNode):
     """A node only so that Textual runs its actions, which keys name as `why.NAME`."""
 
@@ -53,7 +49,7 @@ class WhyPanel(DOMNode):
     def lines(self, status: RunStatus, width: int, height: int) -> list[Text]:
         record, name = self._record_of(status), plain(status.run.name)
         diagnostics = record.diagnostics if record else None
-        table = _indented(estimator_table(diagnostics, width - 1)) if diagnostics else []
+        table = indented(estimator_table(diagnostics, width - 1)) if diagnostics else []
         if self._shows_diagnostics:
             lack = "The paper's estimators have too little to work on." if record else "Replaying the run…"
             lines = [rule(f"{name} · the paper's diagnostics", width), *(table or wrapped(lack, width, "dim"))]
@@ -63,7 +59,7 @@ class WhyPanel(DOMNode):
             lines = [rule(f"{name} · why trust this forecast?", width)]
             if diagnostics and diagnostics.apply:
                 lines += [*table, Text()]
-            lines += _indented(ground_lines(status, record, width - 1))
+            lines += indented(ground_lines(status, record, width - 1))
             charts = track_record_charts(status, record) if record else []
         return lines + self._side_by_side(charts, width, height - len(lines))
 

@@ -92,7 +92,7 @@ def backtest_document(results: dict[str, Backtest], replays: Sequence[Replay] = 
 
 
 def print_backtest(results: dict[str, Backtest]) -> None:
-    from aitkenwatch.views.report import Printer
+    from aitkenwatch.views.printer import Printer
 
     printer, document = Printer(), backtest_document(results)
     rows: list[list[str | Text]] = []
@@ -119,7 +119,7 @@ def print_backtest(results: dict[str, Backtest]) -> None:
 
 
 def print_replay(replay: Replay) -> None:
-    from aitkenwatch.views.report import Printer
+    from aitkenwatch.views.printer import Printer
 
     printer, sweep = Printer(), replay.sweep
     rows = [

@@ -1,6 +1,5 @@
 """What `explain` prints, as text or as JSON."""
 
-import textwrap
 import time
 
 from rich.text import Text
@@ -10,8 +9,9 @@ from aitkenwatch.monitor.track_record import Diagnostics, TrackRecord, track_rec
 from aitkenwatch.views.charts.of_run import chart_of
 from aitkenwatch.views.document import dumps, run_document
 from aitkenwatch.views.grounds import grounds_of
+from aitkenwatch.views.labels import labelled
+from aitkenwatch.views.printer import Printer
 from aitkenwatch.views.reading import Choice, sentence_for
-from aitkenwatch.views.report import Printer
 from aitkenwatch.views.rows import verdict_word
 from aitkenwatch.views.summary import facts_about
 from aitkenwatch.views.trust import (
@@ -26,19 +26,8 @@ from aitkenwatch.views.trust import (
 from aitkenwatch.views.words import plain
 
 # Sizes in cells, chosen by eye.
-_TOPIC_WIDTH = 10
-_LEAST_WRAP_WIDTH = 10
 _CHART_HEIGHT = 16
 _SMALL_CHART_HEIGHT = 8
-
-
-def labelled(topic: str, sentence: str, width: int, style: str = "") -> list[Text]:
-    """A sentence that wraps beside its topic. A flag or a path stays in one piece where it fits."""
-    lines = textwrap.wrap(plain(sentence), max(width - _TOPIC_WIDTH, _LEAST_WRAP_WIDTH), break_on_hyphens=False)
-    return [
-        Text.assemble((f"{'' if index else topic:<{_TOPIC_WIDTH}}", "dim"), (line, style))
-        for index, line in enumerate(lines)
-    ]
 
 
 def ground_lines(status: RunStatus, record: TrackRecord | None, width: int) -> list[Text]:

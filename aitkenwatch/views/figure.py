@@ -25,6 +25,7 @@ MOST_CHARTS = 8
 """Chosen: a taller page cannot be read, and takes long to draw."""
 _MOST_LINES = len(RIVAL_INKS) + 1
 _LONGEST_STEM = 60
+"""Chosen: a file name that fits a notice."""
 
 
 class ChartError(Exception):

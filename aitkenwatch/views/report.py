@@ -1,61 +1,21 @@
 """The reports that are printed once."""
 
 import sys
-from collections.abc import Sequence
 
-from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from aitkenwatch.monitor import RunStatus, Snapshot
 from aitkenwatch.views.answers import answer_sentences
-from aitkenwatch.views.charts.description import Chart, ChartView
-from aitkenwatch.views.charts.terminal import draw
+from aitkenwatch.views.printer import Printer
 from aitkenwatch.views.rows import attention_order, badge_of, verdict_word
 from aitkenwatch.views.summary import census, what_to_keep
 from aitkenwatch.views.sweeps import influence_sentence, summary_of
 from aitkenwatch.views.table.layout import Choices, Layout
 from aitkenwatch.views.table.section import Section, sections_of
-from aitkenwatch.views.words import as_ascii, plain
+from aitkenwatch.views.words import plain
 
-PIPED_WIDTH = 220
 MOST_REASONS = 12
 """In a longer report only the leaders and the runs that need a look get their reason."""
-
-
-class Printer:
-    """Prints text as text: never as markup, and in ASCII where the terminal takes nothing else."""
-
-    def __init__(self) -> None:
-        self.console = Console(markup=False, emoji=False, highlight=False)
-        self.ascii_only = self.console.options.ascii_only
-        self.width = min(self.console.width, 120) if self.console.is_terminal else 100
-        if not self.console.is_terminal:
-            self.console.width = PIPED_WIDTH
-
-    def text(self, content: str | Text, style: str = "") -> Text:
-        text = Text(content, style) if isinstance(content, str) else content
-        if self.ascii_only:
-            text.plain = as_ascii(text.plain)
-        return text
-
-    def print(self, content: str | Text = "", style: str = "") -> None:
-        self.console.print(self.text(content, style))
-
-    def table(self, titles: list[str], rows: Sequence[Sequence[str | Text]], title: str | None = None) -> None:
-        if title:
-            self.print(f"\n{title}", "bold")
-        table = Table(box=None, pad_edge=False, padding=(0, 2 if self.console.width > 100 else 1, 0, 0))
-        for index, heading in enumerate(titles):
-            table.add_column(self.text(heading), no_wrap=index > 1, overflow="fold")
-        for row in rows:
-            table.add_row(*map(self.text, row))
-        self.console.print(table)
-
-    def chart(self, chart: Chart, height: int, log_y: bool = False) -> None:
-        self.print()
-        for line in draw(chart, ChartView(log_y=log_y, ascii_only=self.ascii_only), self.width, height + 1):
-            self.print(line)
 
 
 def _print_section(printer: Printer, section: Section, has_heading: bool, prune: bool) -> None:
@@ -69,9 +29,8 @@ def _print_section(printer: Printer, section: Section, has_heading: bool, prune:
         printer.console.print(printer.text(line), soft_wrap=True)
     if section.sweep is None:
         return
-    printer.print(
-        f"{summary_of(section.sweep, prune, section.goes_by_names)} {influence_sentence(section.sweep)}".strip()
-    )
+    news = summary_of(section.sweep, prune, section.goes_by_names)
+    printer.print(f"{news} {influence_sentence(section.sweep)}".strip())
     if doubt := next((it.place.doubt for it in section.statuses if it.place and it.place.doubt), None):
         printer.print(plain(f"Some runs are left alone: those ahead of them {doubt}."), "yellow")
 

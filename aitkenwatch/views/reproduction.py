@@ -9,7 +9,7 @@ import numpy as np
 from aitkenwatch.aitken.family import Floats
 from aitkenwatch.trainer.reproduction import HYBRID_TARGETS, SEEDS, Comparison, compare, epochs_to
 from aitkenwatch.views.charts.description import MAIN_INK, TRAINING_INK, Chart, Line, Plot
-from aitkenwatch.views.report import Printer
+from aitkenwatch.views.printer import Printer
 from aitkenwatch.views.words import NOTHING
 
 CHART_HEIGHT = 12

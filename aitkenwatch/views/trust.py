@@ -16,6 +16,8 @@ from aitkenwatch.views.document import counted, estimate_document, finite
 from aitkenwatch.views.words import NOTHING, count, number, plain
 
 _METHOD_NAMES = {"aitken": "Aitken", "extended": "Extended", "centred": "Invariant"}
+_WIDEST_INDEX = 100
+"""Derived: a larger one would not fit its column."""
 _LARGEST_INDEX = 20
 _LARGEST_BACKWARD_ERROR = 2
 """Chosen by eye: past these an estimate has broken down, and would flatten the chart of the rest."""
@@ -53,9 +55,8 @@ def track_record_charts(status: RunStatus, record: TrackRecord) -> list[Chart]:
     wanted: list[tuple[str, list[Estimate], Level | None]]
     wanted = [(f"Past forecasts of {name} now", [it.present for it in past], Level("actual", actual))]
     if past[0].final.step > past[0].present.step:
-        wanted.append(
-            (f"Past forecasts for {status.unit} {count(past[0].final.step)}", [it.final for it in past], None)
-        )
+        end = f"{status.unit} {count(past[0].final.step)}"
+        wanted.append((f"Past forecasts for {end}", [it.final for it in past], None))
     step = np.array([it.step for it in past])
     charts = []
     for title, estimates, level in wanted:
@@ -75,7 +76,7 @@ def estimator_table(diagnostics: Diagnostics, width: int) -> list[Text]:
     for diagnosis in diagnostics.diagnoses:
         it = diagnosis.estimates
         limit = number(float(it.limit[-1])) if it.valid[-1] else NOTHING
-        index = _figure(it.index[-1], ".2f") if abs(it.index[-1]) < 100 else NOTHING
+        index = _figure(it.index[-1], ".2f") if abs(it.index[-1]) < _WIDEST_INDEX else NOTHING
         figures = (
             f"{_METHOD_NAMES[it.method]:<14}{limit:>8}{_figure(it.rate[-1], '.3f'):>6}{index:>7}"
             f"{_figure(it.remaining_share[-1], '.0%'):>6}{_figure(diagnosis.standard_error, '.1%'):>8}"

@@ -12,7 +12,7 @@ import numpy as np
 from aitkenwatch.logs.model.points import Floats
 from aitkenwatch.views.charts.axes import Axis
 from aitkenwatch.views.charts.description import ON_EVERYTHING, Chart, ChartView, Focus, Ink, Plot
-from aitkenwatch.views.charts.tracing import Trace, trace_of, windows
+from aitkenwatch.views.charts.tracing import LARGEST, Trace, trace_of, windows
 from aitkenwatch.views.words import count, duration, number
 
 # All are chosen by eye.
@@ -32,8 +32,9 @@ _TALL_SPIKE = 0.25
 """A spike of this share of the plot's height is given its value."""
 _SPIKE_PARTS = 30
 """Extremes that lie within this part of the chart's width of each other read as one."""
-_LARGEST = 1e300
 _ZOOM_FOR_WHOLE_STEPS = 3
+_MOVES_PER_VIEW = 4
+"""A zoomed view moves by this part of its width, so that the picture holds still under the cursor."""
 
 
 class Peak(NamedTuple):
@@ -77,8 +78,8 @@ def step_axis(chart: Chart, view: ChartView) -> Axis:
         return whole
     width = 0.5**view.zoom
     centre = float(whole.share(chart.now if view.cursor is None else view.cursor))
-    # It moves by quarters, so that the picture holds still under the cursor.
-    start = min(max(round(centre / width * 4) * width / 4 - width / 2, 0.0), 1 - width)
+    move = width / _MOVES_PER_VIEW
+    start = min(max(round(centre / move) * move - width / 2, 0.0), 1 - width)
     return Axis(float(whole.value(start)), float(whole.value(start + width)), whole.log)
 
 
@@ -92,7 +93,7 @@ def step_label(step: float, chart: Chart, view: ChartView) -> str:
 def _heights(values: Floats, log: bool) -> Floats:
     """Those that can be drawn, in the measure in which the axis is even."""
     values = values[np.isfinite(values)]
-    return np.log10(values[values > 0]) if log else values.clip(-_LARGEST, _LARGEST)
+    return np.log10(values[values > 0]) if log else values.clip(-LARGEST, LARGEST)
 
 
 def _without_bursts(heights: Floats) -> Floats:
@@ -156,7 +157,7 @@ def _value_axis(plot: Plot, traces: list[Trace], view: ChartView) -> Axis | None
     room = (_BAND_ROOM_WITHOUT_TRIMMING if focus is ON_EVERYTHING else _BAND_ROOM) * (high - low) + least_room
     wanted = np.append(traces[0].band, [plot.level.value] if plot.level else [])
     shown = np.concatenate(([low, high], extremes, _heights(wanted, log).clip(low - room, high + room)))
-    values = 10 ** shown.clip(-300, 300) if log else shown
+    values = 10 ** shown.clip(-math.log10(LARGEST), math.log10(LARGEST)) if log else shown
     return Axis.around(values.min(), values.max(), log, _VALUE_GRAIN)
 
 

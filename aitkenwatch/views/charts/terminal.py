@@ -74,6 +74,11 @@ def _draw_tags(canvas: Canvas, layout: Layout) -> None:
                 break
 
 
+def _write_once(canvas: Canvas, label: str, style: str, *, rows: list[int], places: list[int]) -> bool:
+    """In the first place that is free. Returns whether there was one."""
+    return any(canvas.write(row, place, label, style) for row in rows for place in places)
+
+
 def _label_peaks(canvas: Canvas, layout: Layout) -> None:
     def row_of(peak: Peak) -> int:
         return canvas.row_of(float(np.clip(layout.axis.share(peak.value), 0, 1)))
@@ -87,7 +92,7 @@ def _label_peaks(canvas: Canvas, layout: Layout) -> None:
         arrows = [other.column // 2 for other in layout.peaks if other.column // 2 > cell and row_of(other) == row]
         last_place = min([cell + _FURTHEST_SLIDE, *(arrow - len(label) for arrow in arrows)])
         beside = [cell + 1, cell - len(label)]
-        if any(canvas.write(row, place, label, style) for place in [*beside, *range(cell + 2, last_place)]):
+        if _write_once(canvas, label, style, rows=[row], places=[*beside, *range(cell + 2, last_place)]):
             continue
         is_written = rank < _SURE_LABELS and any(canvas.write(row, it, label, style, over_curves=True) for it in beside)
         if not is_written and all(other.side != peak.side for other in layout.peaks[:rank]):
@@ -112,7 +117,7 @@ def _label_moments(canvas: Canvas, x: Axis, marks: list[Mark], view: ChartView) 
         else:
             cell = cell_of(x, step, canvas.width)
             places = [cell + 1, cell - len(label)]
-        any(canvas.write(row, place, label, "dim") for row in (0, 1, canvas.height - 1) for place in places)
+        _write_once(canvas, label, "dim", rows=[0, 1, canvas.height - 1], places=places)
 
 
 def _label_level(canvas: Canvas, y: Axis, level: Level) -> None:
@@ -122,7 +127,7 @@ def _label_level(canvas: Canvas, y: Axis, level: Level) -> None:
         label = f"{label} {figure(level.value)} {'↑' if height > 1 else '↓'}"
         places.reverse()
     row = canvas.row_of(min(max(height, 0), 1))
-    any(canvas.write(it, place, label, LEVEL_INK.terminal) for it in (row, row - 1, row + 1) for place in places)
+    _write_once(canvas, label, LEVEL_INK.terminal, rows=[row, row - 1, row + 1], places=places)
 
 
 def _plot_rows(chart: Chart, plot: Plot, x: Axis, view: ChartView, width: int, height: int) -> list[Text]:

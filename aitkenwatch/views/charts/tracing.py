@@ -22,7 +22,7 @@ _REACH_PARTS = 40
 """A running median reaches this part of the line to either side, and at least those columns."""
 _SPIKE_DEVIATIONS = 8
 """A spike lies this many times as far from the line as the usual column's furthest point."""
-_LARGEST = 1e300
+LARGEST = 1e300
 """Derived: the sums and differences of column means stay finite under this."""
 
 
@@ -122,8 +122,8 @@ def trace_of(line: Line, axis: Axis, columns: int, smooth: bool) -> Trace:
     low[filled] = np.minimum.reduceat(value, starts)[inside]
     high[filled] = np.maximum.reduceat(value, starts)[inside]
     with np.errstate(over="ignore", invalid="ignore"):
-        means = np.nan_to_num(np.add.reduceat(value, starts) / sizes).clip(-_LARGEST, _LARGEST)
-    places = np.where(inside, groups - 1, axis.share(step[starts], furthest=_LARGEST) * columns - 0.5)
+        means = np.nan_to_num(np.add.reduceat(value, starts) / sizes).clip(-LARGEST, LARGEST)
+    places = np.where(inside, groups - 1, axis.share(step[starts], furthest=LARGEST) * columns - 0.5)
 
     smoothed = _smoothed(means) if smooth and len(step) >= _FEWEST_TO_SMOOTH else None
     middle = np.interp(every, places, means if smoothed is None else smoothed, np.nan, np.nan)

@@ -139,7 +139,8 @@ class Layout:
 
     def _choose(self, identity_room: int) -> None:
         section = self._section
-        main, usual, extra = _NO_SWEEP if section.sweep is None else _LIVE_SWEEP if section.is_live else _FINISHED_SWEEP
+        of_a_sweep = _LIVE_SWEEP if section.is_live else _FINISHED_SWEEP
+        main, usual, extra = of_a_sweep if section.sweep else _NO_SWEEP
         params = [PARAM + name for name in section.params_by_influence]
         by_hand = [name for name, is_on in self._choices.columns.items() if is_on]
         for name in (VERDICT.name, *by_hand, *main):

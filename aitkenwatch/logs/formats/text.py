@@ -3,19 +3,20 @@
 import re
 
 from aitkenwatch.logs.formats.console import Console
+from aitkenwatch.logs.formats.file_names import is_job_output
 from aitkenwatch.logs.formats.headers import header_in
 from aitkenwatch.logs.formats.json_lines import JsonLines, parse_json
 from aitkenwatch.logs.formats.lines import LineParser, LineReader, split_after
 from aitkenwatch.logs.formats.table import Table
 from aitkenwatch.logs.model.log import Log
-from aitkenwatch.logs.model.names import axis_of, is_curve
+from aitkenwatch.logs.model.names import axis_of, is_curve, words
 from aitkenwatch.logs.model.options import ReadOptions
 from aitkenwatch.logs.model.problems import Problem
 
 DECIDING_LINES = 20
 """Tuned: a table's header, or the first JSON record, comes within this many lines."""
 GIVE_UP_LINES = 20_000
-"""Tuned: a `.txt` or `.dat` file with no loss in this many lines is a data set. Other text is never given up."""
+"""Tuned: a `.txt` or `.dat` file with no loss in this many lines is a data set, unless it is named as a log."""
 _LONGEST_HEADER = 10_000
 """Tuned: in a file that may be console output, a longer line is a dump and no header."""
 _SAMPLED_CHARACTERS = 400
@@ -34,6 +35,10 @@ def _is_header(line: str, metric: str | None) -> bool:
     return header is not None and any(map(axis_of, header.names)) and not _PROSE.search(line)
 
 
+def _may_be_data(name: str) -> bool:
+    return name.lower().endswith((".txt", ".dat")) and not ("log" in words(name) or is_job_output(name))
+
+
 class AnyText(LineParser):
     """Reads a file as console output unless one of its first lines shows it to be a table or JSON lines."""
 
@@ -41,7 +46,7 @@ class AnyText(LineParser):
         super().__init__(path, options)
         self._chosen: LineParser = Console(path, options)
         self._lines_to_choose = 0 if options.pattern else DECIDING_LINES
-        self._lines_to_give_up = GIVE_UP_LINES if path.lower().endswith((".txt", ".dat")) else 0
+        self._lines_to_give_up = GIVE_UP_LINES if _may_be_data(path.rpartition("/")[2]) else 0
 
     def parse(self, block: bytes, log: Log) -> None:
         if self._lines_to_give_up:

@@ -8,6 +8,7 @@ import pytest
 from aitkenwatch.logs import LogError, ProblemKind, ReadOptions, Workspace, load
 from aitkenwatch.logs.files import folders
 from aitkenwatch.logs.files.clutter import BARREN_SIBLINGS, CROWD, FOLDER_COST
+from aitkenwatch.logs.formats.text import GIVE_UP_LINES
 from tests.logs.writers import assert_current, events, json_lines, poll, table, watch, write
 
 LOG = table(range(1, 20))
@@ -233,3 +234,9 @@ def test_a_crowd_of_numbered_text_logs_is_no_data_set(tmp_path):
     for number in range(CROWD + 1):
         write(tmp_path / f"seed_{number}.txt", f"step 1 loss {number + 2}.5\nstep 2 loss {number + 1}.5\n")
     assert len(watch(tmp_path).runs) == CROWD + 1
+
+
+@pytest.mark.parametrize("name", ["log.txt", "train_log.txt", "stdout.txt"])
+def test_a_text_file_that_is_named_as_a_log_may_take_long_to_start(tmp_path, name):
+    write(tmp_path / name, "loading a shard\n" * GIVE_UP_LINES + "step 1 loss 2.0\nstep 2 loss 1.0\n")
+    assert len(load(tmp_path)) == 1

@@ -298,3 +298,8 @@ def test_validation_measures_and_settings_are_kept_under_any_name(log, template,
 @pytest.mark.parametrize("duration", ["1.2s", "35.5ms", "1.2 s", "0:12", "1.5 min", "2.5h", "3m 12s"])
 def test_a_duration_is_no_loss(log, duration):
     assert points(log(thrice(f"epoch {{n}} loss {{x}} train: {duration}, val: {duration}"))) == {"loss": LOSSES}
+
+
+def test_an_epoch_that_is_no_number_leaves_the_steps(tmp_path):
+    text = "starting\n" + "".join(f"epoch nan step {step}/9 loss 0.{9 - step}\n" for step in (1, 2, 3))
+    assert points(read(tmp_path / "job.log", text)) == {"loss": {1: 0.8, 2: 0.7, 3: 0.6}}

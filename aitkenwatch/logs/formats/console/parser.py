@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from aitkenwatch.logs.formats.console.ending import ERROR_MARKS, Ending
 from aitkenwatch.logs.formats.console.layouts import Layouts
 from aitkenwatch.logs.formats.console.plans import StatedPlan
 from aitkenwatch.logs.formats.console.shapes import Shapes
-from aitkenwatch.logs.formats.console.sieve import LONGEST_LINE, Sieve
+from aitkenwatch.logs.formats.console.sieve import LONGEST_LINE, Sieve, Sifted
 from aitkenwatch.logs.formats.console.templates import AlikeLines
 from aitkenwatch.logs.formats.lines import LineParser
 from aitkenwatch.logs.formats.rows import Rows
@@ -33,6 +34,9 @@ _BACKSPACES = re.compile(rb"\x08\x08*+")
 _BAR_MARK = "%|"
 _UNSTARTED_BAR = re.compile(r"\| *+0/")
 _SIEVE = Sieve((*ERROR_MARKS, *frameworks.CONSOLE_MARKS))
+_FEW_SHAPES = 8
+_CACHED_BLOCKS = 256
+"""Tuned: enough for the usual lines of some dozens of live jobs."""
 _PREAMBLE_CHARACTERS = 200_000
 """Tuned: a printed config comes within this much of the start."""
 
@@ -49,6 +53,17 @@ def _clean_text(block: bytes) -> str:
     text = text.replace("\r", "\n")
     # A dict may be printed straight after a bar that has not ended its line.
     return text.replace("]{'", "]\n{'") if "]" in text else text
+
+
+@lru_cache(maxsize=_CACHED_BLOCKS)
+def _sifted_few(shapes: tuple[str, ...]) -> Sifted:
+    return _SIEVE.sift(shapes)
+
+
+def _sifted(shapes: list[str]) -> Sifted:
+    """A live log adds a few lines at a time, and they have the same shapes again and again."""
+    is_short = len(shapes) <= _FEW_SHAPES and sum(map(len, shapes)) <= LONGEST_LINE
+    return _sifted_few(tuple(shapes)) if is_short else _SIEVE.sift(shapes)
 
 
 def _groups_of(pattern: re.Pattern[str]) -> dict[str, int]:
@@ -128,7 +143,7 @@ class _Block:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")[:-1]
         self.shapes = Shapes(text)
-        self.telling, self.with_values, self.marked = _SIEVE.sift(self.shapes.distinct)
+        self.telling, self.with_values, self.marked = _sifted(self.shapes.distinct)
 
     def sorted_again(self) -> "_Block":
         """For when its lines have been changed."""
@@ -224,7 +239,8 @@ class Console(LineParser):
             self._epoch = float(epoch[-1])
         every_row = np.arange(row_count)
         axes = {"step": step, "epoch": epoch}
-        return {name: Column(every_row, values) for name, values in axes.items() if not np.isnan(values).all()}
+        known = (name for name, values in axes.items() if name in columns or not np.isnan(values).all())
+        return {name: Column(every_row, axes[name]) for name in known}
 
     def _read_preamble(self, lines: list[str], columns: Columns) -> None:
         """Settings count only above the first line of progress."""

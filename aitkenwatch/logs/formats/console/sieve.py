@@ -50,7 +50,8 @@ _TELLING_WORDS = _WEAK_WORDS | _spellings(
     )
 )
 _STRONG_WORDS = _TELLING_WORDS - _WEAK_WORDS
-_VALUE_OR_STEP = re.compile(rb"(?i)[.\d](?<![:\d]\d\d\.)(?:(?<=\.)|e-)\d|[:=] *+\d++ *+%|nan|inf\b|step|iter|round")
+_FRACTION_OR_SHARE = re.compile(rb"[-.:=](?:(?<=\.)(?<![:\d]\d\d\.)\d|(?<=\de-)\d|(?<=[:=]) *+\d++ *+%)")
+_VALUE_OR_STEP_WORD = re.compile(rb"nan|inf\b|step|iter|round")
 """A line with only weak words needs one of these: a fraction that is not of a clock's second, or a step."""
 
 
@@ -58,6 +59,8 @@ _TELLING_SHAPES = _with_zeros(_TELLING_WORDS)
 _STEP_WORDS = _spellings(name.rpartition(" ")[2] for name in vocabulary.STEP_NAMES)
 _BEFORE_ITS_NAME = re.compile(r"""0(?:(?:(?<=[-+.e]0)(?<!0:0:0\.0)|[.km])(?:/0)?[ %'"]*+[a-z(]| ?ep)""")
 """In a shape, a number that the word after it may name: one that is not whole, or a count of epochs."""
+
+_CLOCK_WITH_A_FRACTION = "0:0:0.0"
 
 _HASHED_LETTERS = 8
 """Derived: as many as fit in one integer."""
@@ -85,7 +88,9 @@ def may_hold_values(line: str) -> bool:
     found = spaced.split()
     if not _STRONG_WORDS.isdisjoint(found) or _NUMBERED_EPOCH.search(spaced):
         return True
-    return not _WEAK_WORDS.isdisjoint(found) and _VALUE_OR_STEP.search(line.encode()) is not None
+    lower = line.encode().lower()
+    has_a_value = _FRACTION_OR_SHARE.search(lower) or _VALUE_OR_STEP_WORD.search(lower)
+    return bool(has_a_value) and not _WEAK_WORDS.isdisjoint(found)
 
 
 def is_telling(word: str) -> bool:
@@ -114,7 +119,7 @@ def _may_name_an_earlier_number(shape: str) -> bool:
 
 
 def _may_hold_a_fraction(shape: str) -> bool:
-    return ".0" in shape or "e-0" in shape.lower() or "%" in shape
+    return shape.count(".0") > shape.count(_CLOCK_WITH_A_FRACTION) or "e-0" in shape.lower() or "%" in shape
 
 
 class Sifted(NamedTuple):
@@ -178,18 +183,26 @@ class Sieve:
         self._sorts[hashes] |= sort
         return list(hashes.tolist())
 
-    def sift(self, shapes: list[str]) -> Sifted:
-        shapes = [shape for shape in shapes if len(shape) <= LONGEST_LINE]
+    def sift(self, all_shapes: Iterable[str]) -> Sifted:
+        shapes = [shape for shape in all_shapes if len(shape) <= LONGEST_LINE]
         words = _KnownWords(shapes, self._sorts)
         is_telling = words.lines_with(words.are(_STRONG | _WEAK))
         candidates = np.flatnonzero(is_telling & words.line_has_a_number)
-        has_a_label = words.lines_with(words.are(_STRONG | _WEAK | _STEP) & words.precede_a_number)[candidates]
-        is_strong = words.lines_with(words.are(_STRONG | _STEP | _NUMBER))[candidates]
-        with_values = []
-        for line, its_label, its_strength in zip(candidates.tolist(), has_a_label, is_strong, strict=True):
-            shape = shapes[line]
-            if (its_strength or _may_hold_a_fraction(shape)) and (its_label or _may_name_an_earlier_number(shape)):
-                with_values.append(shape)
+        # A whole number under a weak word is a count of something else, as in `train: 500`.
+        has_a_label = words.lines_with(words.are(_STRONG | _STEP) & words.precede_a_number)
+        has_a_weak_label = words.lines_with(words.are(_WEAK) & words.precede_a_number)
+        has_step_or_nan = words.lines_with(words.are(_STEP | _NUMBER))
+        is_strong = words.lines_with(words.are(_STRONG))
+
+        def may_have_values(line: int) -> bool:
+            if has_a_label[line]:
+                return True
+            may_be_measured = has_step_or_nan[line] or _may_hold_a_fraction(shapes[line])
+            if may_be_measured and has_a_weak_label[line]:
+                return True
+            return bool(may_be_measured or is_strong[line]) and _may_name_an_earlier_number(shapes[line])
+
+        with_values = [shapes[line] for line in filter(may_have_values, candidates.tolist())]
         return Sifted(
             telling=list(compress(shapes, is_telling.tolist())),
             with_values=with_values,

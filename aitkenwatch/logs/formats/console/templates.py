@@ -44,11 +44,11 @@ def _fields_of(line: str) -> list[Field] | None:
     return fields_in(line) if len(line) <= _LONGEST_WITH_DIGITS and may_hold_values(line) else None
 
 
-def _telling_words(line: str, fields: list[Field]) -> list[tuple[int, int]]:
-    """The spans of the words whose digits matter. Those of `top-1` do, and those of `node7` do not."""
+def _places_in_names(line: str, fields: list[Field]) -> set[int]:
+    """The places in the words whose digits matter. Those of `top-1` do, and those of `node7` do not."""
     names = " ".join(field.name for field in fields)
     words = (token for token in tokens_in(line) if token.lastgroup in ("word", "note") and not token[0].isalpha())
-    return [word.span() for word in words if word[0] in names or is_telling(word[0])]
+    return {place for word in words if word[0] in names or is_telling(word[0]) for place in range(*word.span())}
 
 
 def _plain_numbers(cells: str) -> str:
@@ -114,10 +114,10 @@ class AlikeLines:
         if len(line) > _LONGEST_WITH_DIGITS:
             is_alike[:-1] = False
             return is_alike
-        words = _telling_words(line, fields or [])
+        in_names = _places_in_names(line, fields or [])
         starts, ends = edges[:, 1::2], edges[:, 2::2]
         for run, (start, end) in enumerate((edges[-1, 1:] - edges[-1, 0]).reshape(-1, 2).tolist()):
-            is_in_a_word = any(word_start <= start < word_end for word_start, word_end in words)
+            is_in_a_word = start in in_names
             if is_in_a_word or fields is None or _AFTER_A_GROUP.match(line, start):
                 is_alike &= ends[:, run] - starts[:, run] == end - start
             if is_in_a_word:

@@ -12,9 +12,11 @@ _NUMBERED_WORDS = "|".join(sorted(vocabulary.NUMBERED, key=len, reverse=True))
 _CHINESE_COUNTS = "|".join(sorted(vocabulary.CHINESE_COUNTS, key=len, reverse=True))
 _TOKEN = re.compile(
     rf"""
+    (?=\S) (?:
       (?P<noise>
           (?: tensor | Tensor | [aA]rray | (?:np|tf)\.\w++ ) \(                  # what Python wraps a number in
-        | (?<![^\s'"]) (?=\S{{0,200}}?\.(?:ckpt|pth?|h(?:df)?5|keras|safetensors)\b) \S++    # a checkpoint's name
+        | (?<![^\s'"]) (?=[^\s.]{{0,200}}+\.)
+          (?=\S{{0,200}}?\.(?:ckpt|pth?|h(?:df)?5|keras|safetensors)\b) \S++  # a checkpoint
         | \d++ (?: \.\d++ ){{2,}}+                                                  # a version or an address
         | ["'] )
     | (?P<stamp> \d{{4}} [-/] \d\d [-/] \d\d [ T] \d\d:\d\d:\d\d ) (?: [.,]\d++ )?
@@ -32,11 +34,11 @@ _TOKEN = re.compile(
             | (?P<percent> [ ]? % )
             | [ ]? [个個]? (?P<counted> {_CHINESE_COUNTS} | (?<=[个個]) [A-Za-z]++ ) )? )
     | (?P<word>
-          (?i: {_NUMBERED_WORDS} ) (?= [-_]? \d++ (?! [A-Za-z_] ) )              # `ep11`, `fold_2`
+          (?= [^\W\d_]++ [-_]? \d ) (?i: {_NUMBERED_WORDS} ) (?= [-_]? \d++ (?! [A-Za-z_] ) )   # `ep11`, `fold_2`
         | E (?= \d++ / \d )
         | (?i: top ) [ ] \d \b (?![.,]\d)
         | [^\W\d]
-          (?: [^\W\d] | [-/.] (?=[^\W\d]) | 's\b
+          (?: [^\W\d]++ | [-/.] (?=[^\W\d]) | 's\b
             | (?<=[A-Za-z_]) \d++ (?!\.\d)                                       # `f1`, but not `loss0.5`
             | (?<=[A-Za-z_]) 0 \. \d++ (?: :0\.95 )? (?= ["']? [ ]? [:=] )        # `mAP_0.5:`
             | [-/] \d++ (?= [\w:=/"'-] | [ ]++ [\w:=(] )                         # `top-1`, but not `loss-0.5`
@@ -45,9 +47,11 @@ _TOKEN = re.compile(
     | (?P<note> \( (?: [A-Za-z%] [A-Za-z_/ %-]{{0,24}}+ (?:(?<=-)\d)? ) \) )     # `(train)`, `(ms)`, `(%)`
     | (?P<link> [-=]++> | [:=\#：] | (?<=[A-Za-z]) (?: [-_] (?=\d) | \.\.\. (?=[ ]\() ) )
     | (?P<mark> (?P<repeated>\S) (?: (?<=[-=*_.~+]) (?P=repeated)*+ )? )
+    )
     """,
     re.VERBOSE,
 )
+"""The lookaheads that open the pattern and two of its branches change nothing but the time that a miss takes."""
 
 
 def tokens_in(line: str) -> Iterator[Token]:

@@ -204,10 +204,9 @@ class WatchApp(App[None]):
             self.scene.banners.popitem()
 
     def action_mute(self) -> None:
-        """On a setting's row in the overview, all its runs."""
         if (row := self.scene.table.row) is None:
             return
-        keys = row.run_keys if self.scene.view == "overview" else [row.lead.key]
+        keys = self.scene.selected_keys
         is_muting = not self.feed.muted.issuperset(keys)
         self.feed.muted = self.feed.muted.union(keys) if is_muting else self.feed.muted.difference(keys)
         for key in keys:
@@ -219,8 +218,8 @@ class WatchApp(App[None]):
     def action_baseline(self) -> None:
         if status := self.scene.table.selected:
             self.scene.table.hold()
-            is_already = status.key == self.scene.picture.snapshot.baseline_key
-            self.feed.suppose(self.feed.what_ifs.with_changes({"baseline": None if is_already else status.key}))
+            baseline = None if self.scene.is_on_the_baseline else status.key
+            self.feed.suppose(self.feed.what_ifs.with_changes({"baseline": baseline}))
 
     def action_reset(self) -> None:
         status = self.scene.table.selected

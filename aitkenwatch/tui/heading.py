@@ -50,7 +50,11 @@ def _title_parts(scene: Scene, width: int) -> list[str]:
 def title_lines(scene: Scene, width: int, height: int) -> list[Text]:
     right = " · ".join(_title_parts(scene, width))
     room = max(width - len(_NAME) - len(right) - _TITLE_SPACES, LEAST_PATHS_WIDTH)
-    return [Text.assemble((_NAME, "bold"), f" {shortened(plain(' '.join(scene.paths)), room):<{room}}  {right}")]
+    paths = plain(" ".join(scene.paths))
+    if len(paths) > room:
+        # A folder is known by the end of its path.
+        paths = "…" + paths[-(room - 1) :]
+    return [Text.assemble((_NAME, "bold"), f" {paths:<{room}}  {right}")]
 
 
 def banner_lines(scene: Scene, width: int, height: int) -> list[Text]:

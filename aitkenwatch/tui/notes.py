@@ -48,23 +48,26 @@ def _reason_lines(scene: Scene, status: RunStatus, width: int) -> list[Text]:
     return lines
 
 
-def _as_the_baseline(scene: Scene) -> str:
+def _as_the_baseline(scene: Scene, selected: RunStatus) -> str:
     """Whoever has just chosen the baseline wants to know how the run that matters stands against it."""
     section = scene.table.section
-    leads = [row.lead for row in (section.favourite, *section.rows[:2])] if section else []
-    compared = [status for status in leads if status.baseline]
-    status = min(compared, key=lambda it: it.state.over, default=None)
-    if status is None:
-        return "this run; the others are held against it"
-    return f"this run. {plain(status.run.name)}: {baseline_words(status)}"
+    baseline = scene.picture.snapshot.runs.get(scene.picture.snapshot.baseline_key or "", selected)
+    which = "this run" if baseline.key == selected.key else f"{plain(baseline.run.name)}, of this setting"
+    # The baseline may be the favourite or the first row, which leaves the second.
+    rows = (section.favourite, *section.rows[:2]) if section else ()
+    others = [row.lead for row in rows if row.lead.baseline and baseline.key not in row.run_keys]
+    other = min(others, key=lambda status: status.state.over, default=None)
+    if other is None:
+        return f"{which}; the others are held against it"
+    return f"{which}. {plain(other.run.name)}: {baseline_words(other)}"
 
 
 def _facts(scene: Scene, status: RunStatus) -> dict[str, str]:
     facts = dict(facts_about(status, time.time()))
     if status.checkpoint and "Keep" in facts:
         facts["Keep"] = facts["Keep"].replace(plain(status.checkpoint), checkpoint(status))
-    if status.key == scene.picture.snapshot.baseline_key:
-        facts["Baseline"] = _as_the_baseline(scene)
+    if scene.is_on_the_baseline:
+        facts["Baseline"] = _as_the_baseline(scene, status)
     row = scene.table.row
     if scene.view == "overview" and row and row.setting and row.chance is not None and "Chance" in facts:
         facts["Chance"] = f"{chance_of(row.chance)} for its setting; this run: {facts['Chance']}"

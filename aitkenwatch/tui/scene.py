@@ -38,6 +38,18 @@ class Scene:
         """The overview has no room for a stack."""
         return self.stacks and self.view == "detail"
 
+    @property
+    def selected_keys(self) -> list[str]:
+        """On a setting's row in the overview, those of all its runs."""
+        if (row := self.table.row) is None:
+            return []
+        return row.run_keys if self.view == "overview" else [row.lead.key]
+
+    @property
+    def is_on_the_baseline(self) -> bool:
+        """Any seed of a setting counts, since they change places."""
+        return self.picture.snapshot.baseline_key in self.selected_keys
+
     def title_of(self, status: RunStatus) -> str:
         """For the rule over the selected run's chart."""
         title, row = plain(status.run.name), self.table.row

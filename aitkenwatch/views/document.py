@@ -186,6 +186,7 @@ def _sweep_document(sweep: Sweep) -> dict[str, Any]:
             "final_best": estimate_document(setting.final_best),
             "spread": finite(setting.spread),
             "chance": round(sweep.ranking.chance_of(setting), RISK_DIGITS),
+            "favourite": setting is sweep.favourite,
         }
         for setting in sweep.ranking.settings
     ]

@@ -11,6 +11,8 @@ from aitkenwatch.views.names import natural
 from aitkenwatch.views.params import params_text
 from aitkenwatch.views.rows import verdict_word
 from aitkenwatch.views.sweeps import chance_cell, influence_sentence, summary_of
+from aitkenwatch.views.table import cells
+from aitkenwatch.views.table.row import Row
 from aitkenwatch.views.words import interval, number, plain
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
@@ -67,17 +69,22 @@ _COLUMNS: dict[str, Callable[[RunStatus], str]] = {
 }
 _WORDY = ("Params", "Keep", "Best score", "Reason")
 """Left out of a brief table, which has to fit a console."""
+_BRIEF_COLUMNS = {heading: cell for heading, cell in _COLUMNS.items() if heading not in _WORDY} | {
+    "Target": lambda it: answers.target_cell(it) if it.forecast.target else "",
+    "Baseline": lambda it: answers.baseline_cell(it.baseline) if it.baseline else "",
+    "Deadline": lambda it: cells.deadline(Row([it])) if it.deadline else "",
+}
 
 
 def _table_of(columns: Mapping[str, list[str]], caption: str) -> Table:
     """With the columns that have something to show."""
-    shown = {heading: map(plain, cells) for heading, cells in columns.items() if any(cells)}
+    shown = {heading: map(plain, texts) for heading, texts in columns.items() if any(texts)}
     return Table(list(shown), list(zip(*shown.values(), strict=True)), caption=plain(caption))
 
 
 def _runs_table(statuses: Sequence[RunStatus], brief: bool) -> Table:
-    headings = [heading for heading in _COLUMNS if not (brief and heading in _WORDY)]
-    columns = {heading: list(map(_COLUMNS[heading], statuses)) for heading in headings}
+    chosen = _BRIEF_COLUMNS if brief else _COLUMNS
+    columns = {heading: list(map(cell, statuses)) for heading, cell in chosen.items()}
     return _table_of(columns, caption="" if statuses else "No runs.")
 
 
@@ -118,8 +125,8 @@ def as_markdown(tables: Sequence[Table]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _html_row(cells: Sequence[str], tag: str) -> str:
-    return "<tr>" + "".join(f'<{tag} style="text-align: left">{html.escape(cell)}</{tag}>' for cell in cells) + "</tr>"
+def _html_row(texts: Sequence[str], tag: str) -> str:
+    return "<tr>" + "".join(f'<{tag} style="text-align: left">{html.escape(text)}</{tag}>' for text in texts) + "</tr>"
 
 
 def as_html(tables: Sequence[Table]) -> str:

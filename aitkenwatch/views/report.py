@@ -41,7 +41,7 @@ def _print_sentences(printer: Printer, status: RunStatus, in_full: bool) -> None
     if status.curves and (in_full or badge_of(status).is_alarm):
         prefix = ("STOP " if status.should_stop else "", "bold red")
         is_time_to_choose = status.forecast.stop or status.state.over
-        advice = what_to_keep(status) if is_time_to_choose else ""
+        advice = what_to_keep(status) if is_time_to_choose or status.checkpoint else ""
         sentence = plain(f" {verdict_word(status)}: {status.forecast.reason} {advice}".rstrip())
         printer.print(Text.assemble(prefix, (name, "bold"), sentence))
     for answer in answer_sentences(status) if in_full else ():

@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 
+import aitkenwatch
 from aitkenwatch.engine import Tolerance
 from aitkenwatch.stop_files import Record, write_record
 from aitkenwatch.views.table import layout, row
@@ -300,6 +301,26 @@ async def test_the_star_the_cursor_and_the_news_agree_on_the_likeliest_winner(tm
         assert at_cursor(app).startswith("▸★ 0.01 ")
         assert table(app)[1][0] == "0.001"
         assert app.panels["sweep"].text.startswith(" lr=0.01 ")
+    [sweep] = aitkenwatch.report(tmp_path, total_steps=60).sweeps.values()
+    assert [setting.favourite for setting in sweep.settings] == [False, True, False, False]
+
+
+async def test_a_setting_stays_the_baseline_whichever_seed_leads_it(grid):
+    async with running(grid, "12 running", settings=PLANNED | {"baseline": "t00"}) as (app, pilot):
+        await pilot.press("G")
+        assert app.scene.table.selected.run.name != "t00"
+        assert re.search(r"t00, of this setting\. t(09|10|11): 0\.50 ahead", app.panels["notes"].text)
+        await pilot.press("b")
+        await showing(app, "BASELINE", shown=False)
+
+
+async def test_a_checkpoint_beside_a_log_is_named_from_its_folder(tmp_path):
+    for name, floor in (("a", 1), ("b", 2)):
+        write_csv(tmp_path / name / "m.csv", val_loss=power_law(40, floor))
+        (tmp_path / name / "model_30.pt").touch()
+    async with running(tmp_path, "2 running", settings=PLANNED) as (app, _):
+        assert app.scene.table.selected.run.name == "a/m.csv"
+        assert "Keep      a/model_30.pt, " in screen(app)
 
 
 async def test_nine_settings_and_a_banner_leave_a_readable_chart_at_80x24(tmp_path):

@@ -9,6 +9,7 @@ import pytest
 from aitkenwatch.monitor import Settings, snapshot_of
 from aitkenwatch.stop_files import Record, write_record
 from aitkenwatch.views.document import run_document
+from aitkenwatch.views.report import print_report
 from aitkenwatch.views.summary import facts_about
 from tests.helpers import power_law, write_csv
 
@@ -71,3 +72,10 @@ def test_a_level_past_the_best_is_called_smoothed_and_the_loss_is_named_beside_a
     assert document["current"] < document["best"]["value"]
     assert facts["Now"] == f"val_loss {document['current']:.3f} (smoothed) at step 40 of 200"
     assert document["reason"].startswith("val_loss has about ")
+
+
+def test_a_report_names_the_checkpoint_of_a_run_that_goes_on(tmp_path, capsys):
+    write_csv(tmp_path / "metrics.csv", val_loss=power_law(40))
+    (tmp_path / "checkpoint-30").mkdir()
+    print_report(snapshot_of([str(tmp_path)], Settings(total_steps=400)))
+    assert f"keep {tmp_path}/checkpoint-30." in " ".join(capsys.readouterr().out.split())

@@ -110,11 +110,15 @@ def deadline(row: Row) -> str:
 
 
 def checkpoint(status: RunStatus) -> str:
-    """By the run's name, if it is inside the run."""
+    """From where the run's name starts, if it lies inside the run or beside its log."""
     if status.checkpoint is None:
         return NOTHING
-    inside = os.path.relpath(status.checkpoint, status.run.path)
-    return plain(status.checkpoint if inside.startswith(os.pardir) else os.path.join(status.run.name, inside))
+    run = status.run
+    from_the_run = os.path.relpath(status.checkpoint, run.path)
+    by_name = os.path.normpath(os.path.join(run.name, from_the_run))
+    is_inside = not from_the_run.startswith(os.pardir)
+    is_beside = run.path.endswith(run.name) and not by_name.startswith(os.pardir)
+    return plain(by_name if is_inside or is_beside else status.checkpoint)
 
 
 def keep(row: Row, wide: bool) -> str:

@@ -86,7 +86,7 @@ def text_columns(block: bytes, width: int, separator: str) -> list[list[str]] | 
 
 
 def numeric_columns(block: bytes, width: int, separator: str) -> NumericBlock | None:
-    """The filled cells of each column, or None if the block needs the general reader."""
+    """The filled cells of each column, if all are plain numbers. The block is rewritten in place as a JSON array."""
     if (separator != "," and b"," in block) or any(mark in block for mark in _OTHER_JSON):
         return None
     text = np.frombuffer(bytearray(b"[") + block, np.uint8)

@@ -154,7 +154,7 @@ class ConsoleHabits:
         return text
 
     def plain_where_marked(self, text: str, outline: str) -> str:
-        """The outline holds each sort of line once, so looking for marks there costs next to nothing."""
+        """The outline holds the shapes that may have a mark, each after a line break, and is quick to search."""
         for framework in self._rewriters:
             if any(mark in outline for mark in framework.console_marks):
                 text = framework.plain_console(text)

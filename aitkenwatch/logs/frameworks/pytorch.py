@@ -54,5 +54,6 @@ class PyTorch(Framework):
         return self.folder_above_logger(folder) is not None
 
     def plain_console(self, text: str) -> str:
-        text = text.replace(_CLOSING_ACCURACY, "Test: Acc@1 ")
+        if "*" in text:
+            text = text.replace(_CLOSING_ACCURACY, "Test: Acc@1 ")
         return _EPOCH_AND_STEP.sub(r"\n[epoch \1, global_step \2]", "\n" + text).removeprefix("\n")

@@ -52,7 +52,7 @@ def _clean_text(block: bytes) -> str:
     text = block.decode(errors="replace").replace("\N{NO-BREAK SPACE}", " ")
     text = text.replace("\r", "\n")
     # A dict may be printed straight after a bar that has not ended its line.
-    return text.replace("]{'", "]\n{'") if "]" in text else text
+    return text.replace("]{'", "]\n{'") if all(mark in text for mark in "]{'") else text
 
 
 @lru_cache(maxsize=_CACHED_BLOCKS)

@@ -22,6 +22,8 @@ logger = logging.getLogger(__name__)
 
 TRACK_RECORD_SECONDS = 5.0
 """A run's track record takes many forecasts, so it is renewed less often than the run."""
+REDRAW_SECONDS = 0.01
+"""Measured: about what a new picture costs the screen's thread."""
 JOIN_SECONDS = 2.0
 """A read from a dead mount can hang, and must not keep the user's terminal for longer than this."""
 
@@ -65,7 +67,7 @@ class Feed:
         self.muted: frozenset[str] = frozenset()
         self.what_ifs = WhatIfs()
         self.failure: str | None = None
-        self._monitor = Monitor(paths, settings)
+        self._monitor = Monitor(paths, settings, seconds_to_show=REDRAW_SECONDS)
         self._actions = actions
         self._ledger = Ledger(settings.prune)
         self._answers: dict[str, _WhatIf] = {}

@@ -50,7 +50,7 @@ def report(logs):
     pandas = partial(seconds_of, sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", table)
     yield "report csv, pandas", _beside(partial(_report_seconds, table), pandas)
     yield "report sweep, Rust loader", _beside(partial(_report_seconds, sweep), partial(rust_load_seconds, sweep))
-    for name in ("json-lines", "console", "trainer-state", "mlflow-files", "mlflow-sqlite", "wandb"):
+    for name in ("json-lines", "console", "trainer-state", "mlflow-files", "mlflow-sqlite", "wandb", "chatty"):
         yield f"report {name}", f"{median(_report_seconds(logs(name)) for _ in range(3)):.2f} s"
 
 

@@ -1,5 +1,7 @@
 """Runs the daemon and the UI on writers that are killed, resumed, rotated and deleted at random.
 
+Pruning is on, and the writers honour the stop file.
+
     python -m benchmarks.soak [MINUTES] [WRITERS]
 
 Exits 1 if either process dies, or ends up showing anything other than what a fresh `report` does.
@@ -21,7 +23,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from aitkenwatch.views.words import count, number
+from aitkenwatch.views.words import number
 from benchmarks.processes import AITKENWATCH, cpu_seconds, memory_mib
 from benchmarks.terminal import Terminal
 from benchmarks.workloads import loss_record
@@ -29,6 +31,7 @@ from benchmarks.workloads import loss_record
 TICK_SECONDS = 0.5
 MISHAP_CHANCE = 0.004
 SETTLE_SECONDS = 45
+PRUNING = ("--prune", "--same-task")
 FORMATS = {
     "events.out.tfevents.0": (b"", loss_record),
     "metrics.csv": (b"step,loss\n", lambda step, loss: f"{step},{loss}\n".encode()),
@@ -84,6 +87,10 @@ class Writer:
 
     def tick(self):
         """Returns the name of the mishap, if there was one."""
+        if self.alive and (self.folder / "STOP").exists():
+            (self.folder / "STOP").unlink(missing_ok=True)
+            self.alive = False
+            return "stopped"
         if self.alive and self.step < self.plan:
             self.log()
         if self.chance.random() > MISHAP_CHANCE * (1 if self.alive else 10):
@@ -119,24 +126,31 @@ def _listed(ui, runs):
     ui.type("g")
     for _ in range(runs // 10 + 2):
         ui.watch(0.3)
-        rows |= {name: (step, now) for name, step, now in re.findall(r"(run\S+) +loss +([^\s/]+)\S* +(\S+)", ui.text)}
+        rows |= {name: rest.split() for name, rest in re.findall(r"(?m)^[^─\n]*?(run\d{3})  (.*)", ui.text)}
         ui.type("\x1b[6~")
     return rows
 
 
 def _differences(folder, port, ui):
-    fresh = json.loads(subprocess.check_output([*AITKENWATCH, "report", "--json", folder]))["runs"]
+    fresh = json.loads(subprocess.check_output([*AITKENWATCH, "report", "--json", folder, *PRUNING]))["runs"]
     expected = {}
     for run in fresh:
         figures = {key: run[key] for key in ("step", "current", "verdict")}
         figures["final"] = run["final"] and run["final"]["value"]
         expected[run["name"]] = {key: value for key, value in figures.items() if value is not None}
-    rows = {run["name"]: (count(run["step"]), number(run["current"])) for run in fresh}
     print(f"{len(fresh)} runs at the end")
-    for who, theirs, ours in (("daemon", _scraped(port), expected), ("UI", _listed(ui, len(fresh)), rows)):
-        for name in sorted(theirs.keys() | ours.keys()):
-            if theirs.get(name) != ours.get(name):
-                yield f"{name}: the {who} has {theirs.get(name)}, a fresh report {ours.get(name)}"
+    scraped = _scraped(port)
+    for name in sorted(scraped.keys() | expected.keys()):
+        theirs, ours = scraped.get(name, {}), expected.get(name, {})
+        # A watcher holds this verdict until the run contends again, which a single look cannot know.
+        if theirs.get("verdict") == "outclassed":
+            theirs["verdict"] = ours.get("verdict")
+        if theirs != ours:
+            yield f"{name}: the daemon has {theirs}, a fresh report {ours}"
+    rows, bests = _listed(ui, len(fresh)), {run["name"]: number(run["best"] and run["best"]["value"]) for run in fresh}
+    for name in sorted(rows.keys() | bests.keys()):
+        if bests.get(name) not in rows.get(name, ()):
+            yield f"{name}: the UI has {rows.get(name)}, a fresh report a best of {bests.get(name)}"
 
 
 def soak(folder, minutes, writer_count):
@@ -144,8 +158,22 @@ def soak(folder, minutes, writer_count):
     writers = [Writer(folder / f"run{index:03}", chance) for index in range(writer_count)]
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
-    command = [*AITKENWATCH, "daemon", folder, "--prometheus", str(port), "--exec", "true"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as daemon, Terminal(folder, size=(120, 40)) as ui:
+    command = [
+        *AITKENWATCH,
+        "daemon",
+        folder,
+        "--prometheus",
+        str(port),
+        "--exec",
+        "true",
+        "--stop-file",
+        "STOP",
+        *PRUNING,
+    ]
+    with (
+        subprocess.Popen(command, stdout=subprocess.DEVNULL) as daemon,
+        Terminal(folder, *PRUNING, size=(120, 40)) as ui,
+    ):
         try:
             for minute in range(1, minutes + 1):
                 for _ in range(round(60 / TICK_SECONDS)):

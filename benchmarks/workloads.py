@@ -11,6 +11,7 @@ import numpy as np
 from tensorboard.compat.proto import event_pb2, types_pb2
 
 from aitkenwatch.logs.formats.tensorboard.records import frame
+from benchmarks.chatty import make_chatty
 from tests.logs import writers
 
 START = 1_700_000_000.0
@@ -216,6 +217,7 @@ def make_grid(folder, rng, epochs=60):
 
 WORKLOADS = {
     "grid": make_grid,
+    "chatty": make_chatty,
     "scalars": make_scalars,
     "tensors": make_tensors,
     "sweep": make_sweep,

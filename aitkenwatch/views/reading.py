@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from aitkenwatch.engine import Metric
-from aitkenwatch.engine.stopping.words import whole
+from aitkenwatch.engine.stopping.words import plural, whole
 from aitkenwatch.logs import Series
 from aitkenwatch.logs.model.measures import is_guess
 from aitkenwatch.logs.model.names import Kind, role_of
@@ -80,7 +80,7 @@ def _series(status: RunStatus, settings: Settings) -> list[Choice]:
         choices.append(
             Choice(
                 topic="Series",
-                taken=f"{metric.name} ({_ROLES[metric.role]}, {len(series):,} points)",
+                taken=f"{metric.name} ({_ROLES[metric.role]}, {plural(len(series), 'point')})",
                 why=f"{_why_its_role(series, metric)}; {_why_its_direction(status, metric, settings)}",
                 known=metric.known,
                 flag="" if metric.known else "--metric NAME --mode min|max",

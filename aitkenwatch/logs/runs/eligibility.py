@@ -25,13 +25,14 @@ _ITEM_NUMBERS = frozenset(words("id label target pred prediction predicted actua
 _MONEY = frozenset(words("price profit profits revenue sales usd eur dollars amount pnl income expense expenses"))
 
 
-def _is_a_bare_mention(log: Log, key: SeriesKey) -> bool:
+def _are_bare_mentions(log: Log, curves: list[SeriesKey]) -> bool:
     """A job that has only just begun is known by the rate, the gradient or the plan that it has printed too."""
-    _, unit = key
-    if log.series[key].count >= _FEWEST_PRINTED_POINTS[unit]:
+    if any(log.series[name, unit].count >= _FEWEST_PRINTED_POINTS[unit] for name, unit in curves):
         return False
+    if all(unit == "row" for _, unit in curves):
+        return True
     has_optimiser = any(meaning_of(other).kind in (Kind.RATE, Kind.GRADIENT) for other, _ in log.series)
-    return unit == "row" or not (has_optimiser or log.facts.steps or log.facts.epochs)
+    return not (has_optimiser or log.facts.steps or log.facts.epochs)
 
 
 def _has_axis(log: Log) -> bool:
@@ -79,6 +80,6 @@ def is_training_log(file: LogFile, log: Log, metric: str | None) -> bool:
     if downloaded_series(file.name):
         return True
     curves = [key for key in log.series if is_curve(key[0])]
-    if file.format is TEXT:
-        curves = [key for key in curves if not _is_a_bare_mention(log, key)]
+    if file.format is TEXT and _are_bare_mentions(log, curves):
+        return False
     return bool(curves) and not _lists_other_things(log)

@@ -31,6 +31,8 @@ from benchmarks.workloads import loss_record
 TICK_SECONDS = 0.5
 MISHAP_CHANCE = 0.004
 SETTLE_SECONDS = 45
+_FEWEST_ROWS = 5
+"""On a page of the table."""
 PRUNING = ("--prune", "--same-task")
 FORMATS = {
     "events.out.tfevents.0": (b"", loss_record),
@@ -124,9 +126,9 @@ def _scraped(port):
 def _listed(ui, runs):
     rows = {}
     ui.type("g")
-    for _ in range(runs // 10 + 2):
+    for _ in range(runs // _FEWEST_ROWS + 2):
         ui.watch(0.3)
-        rows |= {name: rest.split() for name, rest in re.findall(r"(?m)^[^─\n]*?(run\d{3})  (.*)", ui.text)}
+        rows |= {name: rest.split() for name, rest in re.findall(r"(?m)^[^─\n]*?(run\d{3}\S*)  (.*)", ui.text)}
         ui.type("\x1b[6~")
     return rows
 

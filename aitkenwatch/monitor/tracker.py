@@ -75,7 +75,7 @@ class Tracker:
         runs_changed = bool(changed or self.forecasts.due)
         self.forecasts.forecast_until(slice_ends)
         # A sweep that is half read would be judged without some of its runs, and a baseline might not be found.
-        if rank and not self._is_forecasting:
+        if (rank and not self._is_forecasting) or self.sweeps.names_a_lost_run:
             runs_changed |= self.sweeps.rank()
         if not (before.loading and self._is_forecasting):
             runs_changed |= self._answers.find_baseline(_READING_SHARE * seconds, poll=review_states)

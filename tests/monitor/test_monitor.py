@@ -8,7 +8,7 @@ import pytest
 from watchdog.observers import Observer
 
 from aitkenwatch import Forecaster
-from aitkenwatch.monitor import Settings, snapshot_of
+from aitkenwatch.monitor import Settings, Tracker, snapshot_of
 from aitkenwatch.monitor.live import Monitor
 from aitkenwatch.monitor.neighbours import MOST_BYTES
 from aitkenwatch.views.document import run_document
@@ -145,3 +145,14 @@ def test_history_is_complete_runs(tmp_path):
     assert list(map(len, statuses(tmp_path)["live"].curves.history)) == [1000]
     (tmp_path / "whole/config.yaml").write_text("max_steps: 5000\n")
     assert not statuses(tmp_path)["live"].curves.history
+
+
+def test_no_snapshot_has_a_sweep_that_names_a_run_which_has_gone(tmp_path):
+    logs = [write_csv(tmp_path / f"t{seed}/log.csv", loss=power_law(50, seed=seed)) for seed in range(3)]
+    tracker = Tracker([str(tmp_path)], Settings())
+    tracker.advance()
+    logs[1].unlink()
+    tracker.workspace.check()
+    tracker.advance(rank=False)
+    [sweep] = tracker.snapshot.sweeps.values()
+    assert set(sweep.keys.values()) == set(tracker.snapshot.runs) == {str(logs[0].parent), str(logs[2].parent)}

@@ -51,6 +51,8 @@ _MOST_RISE_SHARE = 0.1
 
 Lost points and a running mean that starts again both lower it. A rise is how fine-tuning on other data begins.
 """
+_FEW_JOBS = 5
+"""Chosen: among more jobs than this, one will end near any loss by chance, so those shares shrink in proportion."""
 _CLEARLY_CLOSER = 4.0
 """Tuned: of several launches that one may resume, it fits the right one this many times better."""
 _COPYING_SECONDS = 2.0
@@ -129,7 +131,7 @@ def _positions(losses: list[Points]) -> list[Floats]:
     return [loss.step for loss in losses]
 
 
-def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points) -> _Fit | None:
+def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points, jobs: int) -> _Fit | None:
     before = chain.losses(key)
     latest = chain.launches[-1]
     if not before:
@@ -154,6 +156,7 @@ def _fit(chain: _Chain, later: list[RunLog], key: SeriesKey, loss: Points) -> _F
     noise = float(np.median(np.abs(np.diff(old)))) if len(old) > 1 else 0.0
     jump = min(abs(np.median(new) - np.median(old)), abs(new[0] - old[-1]))
     most_share = _MOST_RISE_SHARE if np.median(new) > np.median(old) else _MOST_DROP_SHARE
+    most_share *= min(1.0, _FEW_JOBS / jobs)
     if jump > _NOISE_MARGIN * noise + most_share * abs(values[0] - np.median(old)):
         return None
     change = change_between(latest, later)
@@ -172,7 +175,8 @@ def _resumed_by(later: list[RunLog], chains: list[_Chain]) -> _Chain | None:
     if key[1] == "row" or not _may_start_part_way(loss):
         return None
     with np.errstate(all="ignore"):
-        fits = sorted(filter(None, (_fit(chain, later, key, loss) for chain in chains)), key=lambda fit: fit.jump)
+        found_fits = (_fit(chain, later, key, loss, jobs=len(chains)) for chain in chains)
+        fits = sorted(filter(None, found_fits), key=lambda fit: fit.jump)
     is_ambiguous = len(fits) > 1 and fits[1].jump <= _CLEARLY_CLOSER * fits[0].jump
     return fits[0].chain if fits and not is_ambiguous else None
 

@@ -57,6 +57,8 @@ class Sweeps:
         self._family_of: dict[str, _Family] = {}
         self._changed: set[str] = set()
         self._must_regroup = False
+        self.names_a_lost_run = False
+        """Whether a sweep still holds a run that has gone. It must then be ranked before it is shown."""
 
     def was_pruned(self, key: str) -> bool:
         return key in self._pruned
@@ -68,7 +70,7 @@ class Sweeps:
 
     def remove(self, key: str) -> None:
         self.statuses.pop(key, None)
-        self._places.pop(key, None)
+        self.names_a_lost_run |= self._places.pop(key, None) is not None
         self._pruned.forget(key)
         self._must_regroup |= self._entries.pop(key, None) is not None
 
@@ -96,7 +98,7 @@ class Sweeps:
         for family in self._families:
             if family in due:
                 self._rank(family)
-        self._changed, self._must_regroup = set(), False
+        self._changed, self._must_regroup, self.names_a_lost_run = set(), False, False
         return True
 
     def _regroup(self) -> set[_Family]:

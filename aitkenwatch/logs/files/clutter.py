@@ -33,7 +33,7 @@ _PRINTED_LOSS = re.compile(rb"(?i)loss\W{0,3}\d++\.\d")
 _CONFIG_NAMES = {"args", "config", "params", "train_config", *frameworks.CONFIG_NAMES}
 _CONFIG_FILE = re.compile(rf"(?i)({'|'.join(sorted(_CONFIG_NAMES))}|.*\.plan)\.(ya?ml|json|toml|py)")
 _NEVER_LOGS = frozenset(("node_modules", "site-packages", "dist-packages", "__pycache__"))
-_DATA_FOLDERS = frozenset(("images", "labels", "artifacts"))
+_DATA_FOLDERS = frozenset(("images", "labels"))
 """Directly under a root, these may be the names of runs."""
 _ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))
 _LOG_WORDS = re.compile(r"(?i)log|train|result|loss|progress|metric|hist|out|err|summary|curve")

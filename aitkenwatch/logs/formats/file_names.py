@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from aitkenwatch.logs.model.names import words
+
 _CACHED_NAMES = 4096
 """Tuned: the runs of a sweep use the same few names."""
 _ARCHIVED = re.compile(
@@ -19,6 +21,7 @@ _BARE_LOG = re.compile(r"(?i)(?:[^.]*[_-])?(?:log|logs|metrics|stdout|stderr|pro
 _GRID_OUTPUT = re.compile(r".+\.[oe]\d{3,}(?:[.-]\d+)?")
 """PBS and Grid Engine write `name.o1234` and `name.e1234`."""
 _JOB_OUTPUT = re.compile(r"(?i)slurm.*|nohup.*|.*std(?:out|err).*|.*\.(?:out|err)|error\.(?:txt|log)")
+_LOG_WORDS = frozenset(words("log logs metrics history"))
 _STREAM_WORD = re.compile(r"(?i)(?<![a-z])(?:(?:std)?(?:out|err)|output|error|[oe](?=\d{3}))(?![a-z])")
 
 
@@ -56,6 +59,11 @@ def is_text_without_extension(name: str) -> bool:
 def is_job_output(name: str) -> bool:
     """Whether a scheduler or a shell wrote it, wherever the job was launched."""
     return bool(_JOB_OUTPUT.fullmatch(name) or _GRID_OUTPUT.fullmatch(name))
+
+
+def is_named_as_a_log(name: str) -> bool:
+    """Such a file is no data set, however long it goes without a loss."""
+    return not _LOG_WORDS.isdisjoint(words(name)) or is_job_output(name)
 
 
 @lru_cache(maxsize=_CACHED_NAMES)

@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from aitkenwatch.logs.formats.file_names import is_named_as_a_log
 from aitkenwatch.logs.formats.json_records import JsonRecords
 from aitkenwatch.logs.formats.lines import OPENING_BYTES, LineParser, LineReader, split_after
 from aitkenwatch.logs.formats.rows import add_records
@@ -57,7 +58,7 @@ def read_document(descriptor: int, size: int) -> Any:
 class JsonLines(LineParser):
     def __init__(self, path: str, options: ReadOptions) -> None:
         super().__init__(path, options)
-        self._lines_to_give_up = GIVE_UP_ROWS
+        self._lines_to_give_up = 0 if is_named_as_a_log(path.rpartition("/")[2]) else GIVE_UP_ROWS
         self._records = JsonRecords(options.step)
 
     def parse(self, block: bytes, log: Log) -> None:

@@ -3,13 +3,13 @@
 import re
 
 from aitkenwatch.logs.formats.console import Console
-from aitkenwatch.logs.formats.file_names import is_job_output
+from aitkenwatch.logs.formats.file_names import is_named_as_a_log
 from aitkenwatch.logs.formats.headers import header_in
 from aitkenwatch.logs.formats.json_lines import JsonLines, parse_json
 from aitkenwatch.logs.formats.lines import LineParser, LineReader, split_after
 from aitkenwatch.logs.formats.table import Table
 from aitkenwatch.logs.model.log import Log
-from aitkenwatch.logs.model.names import axis_of, is_curve, words
+from aitkenwatch.logs.model.names import axis_of, is_curve
 from aitkenwatch.logs.model.options import ReadOptions
 from aitkenwatch.logs.model.problems import Problem
 
@@ -36,7 +36,7 @@ def _is_header(line: str, metric: str | None) -> bool:
 
 
 def _may_be_data(name: str) -> bool:
-    return name.lower().endswith((".txt", ".dat")) and not ("log" in words(name) or is_job_output(name))
+    return name.lower().endswith((".txt", ".dat")) and not is_named_as_a_log(name)
 
 
 class AnyText(LineParser):

@@ -30,8 +30,13 @@ class Mlflow(Framework):
     config_names = ("meta",)
 
     def worth_reading(self, folder_name: str, listing: Listing) -> Listing | None:
-        if len(folder_name) == _RUN_ID_LENGTH and "metrics" in listing.folders:
+        """A run's `artifacts/` holds copies of its logs, and is all that it has beside a database."""
+        if len(folder_name) != _RUN_ID_LENGTH:
+            return None
+        if "metrics" in listing.folders:
             return Listing(files=[], folders=["metrics"])
+        if "artifacts" in listing.folders:
+            return listing._replace(folders=[name for name in listing.folders if name != "artifacts"])
         return None
 
     def run_folder(self, folder: str) -> str | None:

@@ -240,3 +240,15 @@ def test_a_crowd_of_numbered_text_logs_is_no_data_set(tmp_path):
 def test_a_text_file_that_is_named_as_a_log_may_take_long_to_start(tmp_path, name):
     write(tmp_path / name, "loading a shard\n" * GIVE_UP_LINES + "step 1 loss 2.0\nstep 2 loss 1.0\n")
     assert len(load(tmp_path)) == 1
+
+
+@pytest.mark.parametrize(("name", "runs"), [("metrics.jsonl", 1), ("train_log.jsonl", 1), ("corpus.jsonl", 0)])
+def test_json_lines_that_are_named_as_a_log_may_take_long_to_start(tmp_path, name, runs):
+    write(tmp_path / name, '{"shard": 1}\n' * 2000 + '{"step": 1, "loss": 2.0}\n{"step": 2, "loss": 1.0}\n')
+    assert len(load(tmp_path)) == runs
+
+
+def test_runs_under_artifacts_are_found_unless_they_are_mlflows_copies(tmp_path):
+    for folder in ("project/artifacts/a", f"mlruns/0/{'a' * 32}/artifacts"):
+        write(tmp_path / folder / "metrics.csv", LOG)
+    assert [run.name for run in load(tmp_path)] == ["project/artifacts/a"]

@@ -12,7 +12,8 @@ if __name__ == "__main__":
     steps = [train(Job(**job)).steps for job in json.loads(jobs)]
     rank = os.environ.get("RANK") or os.environ.get("SLURM_PROCID", "0")
     Path(f"steps-{rank}.json").write_text(json.dumps(steps))
-    # PyTorch asks for this. Without it, one of Gloo's threads may abort the process as Python exits.
+    # One of Gloo's threads sometimes aborts a DDP job as Python shuts down, with or without a callback.
     distributed = sys.modules.get("torch.distributed")
     if distributed and distributed.is_initialized():
-        distributed.destroy_process_group()
+        sys.stdout.flush()
+        os._exit(0)

@@ -31,6 +31,9 @@ _LAUNCH_NUMBER = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 """Not the 3 of `seed3`, nor that of `slurm-12_3`, which is a task of an array, nor a size such as 2048."""
+_RUN_NUMBER = re.compile(r"(?i)(?:run|exp|train)[-_]?\d{1,4}(?!\d)")
+_MOST_NUMBERED_LAUNCHES = 10
+"""Chosen: more names like `run7` than this count the runs of a sweep, and not the launches of a job."""
 _SEPARATORS = re.compile(r"[-_]")
 _NUMBER = re.compile(r"(\d+)")
 _CACHED_PATHS = 1 << 14
@@ -204,6 +207,14 @@ def _join_family(layout: Layout, locations: list[Location]) -> None:
             layout[chain.locations[0]] = as_one_job([(it.folder, layout.pop(it)) for it in chain.locations])
 
 
+def _without_sweeps(family: list[Location]) -> list[list[Location]]:
+    """In a sweep, a log that has been rotated starts part-way too, and some other run will have ended near there."""
+    by_number = defaultdict(list)
+    for location in family:
+        by_number[tuple(_RUN_NUMBER.findall(f"{location.folder}/{location.stem}"))].append(location)
+    return list(by_number.values()) if len(by_number) > _MOST_NUMBERED_LAUNCHES else [family]
+
+
 def join_resumes(layout: Layout) -> None:
     """A job keeps the location of its first launch."""
     # Where all start at one step, as in most sweeps, none resumes another.
@@ -213,6 +224,6 @@ def join_resumes(layout: Layout) -> None:
     for location, run_logs in layout.items():
         if not run_logs[0].log.label:
             families[_family(f"{location.folder}/{location.stem}"), location.format].append(location)
-    for locations in families.values():
+    for locations in [part for family in families.values() for part in _without_sweeps(family)]:
         if len(locations) > 1:
             _join_family(layout, locations)

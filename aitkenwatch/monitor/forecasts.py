@@ -75,7 +75,9 @@ class Forecasts:
 
     def _teacher(self, key: str) -> WatchedRun | None:
         """A run that was pruned does not show how runs end, although with no plan its log would pass for whole."""
-        return None if self.sweeps.was_pruned(key) else self.watched.get(key)
+        watched = self.watched.get(key)
+        has_a_plan = watched is not None and watched.curves is not None and watched.curves.total_steps is not None
+        return None if self.sweeps.was_pruned(key) and not has_a_plan else watched
 
     def update_history(self, keys: set[str], seconds: float) -> None:
         """Tell the history of these runs, and forecast again those whose own history has changed."""

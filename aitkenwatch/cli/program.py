@@ -35,7 +35,7 @@ COMMANDS = {
 _OWN_FLAGS = ("-h", "--help", "--version")
 _BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""Tuned: we make many objects and few cycles. At Python's 700, collecting takes a twelfth of a large report."""
+"""Chosen: we make many objects and few cycles. At Python's 700, collecting takes 4% of a large report."""
 
 
 @contextmanager

@@ -28,7 +28,7 @@ NAP_SECONDS = 0.2
 FOCUS_SECONDS = 1.0
 """How often the run in focus is read during a rest. Each reading costs a redraw."""
 _OBJECTS_BETWEEN_COLLECTIONS = 2000
-"""Tuned: a screen makes cycles, which at the command line's usual threshold would hold 40 MiB more."""
+"""Chosen: a screen makes cycles, which should not wait as long as they do in a command that soon exits."""
 SLICE_SECONDS = 0.08
 """How long the first reading works between snapshots."""
 FOLLOWING_SLICE_SECONDS = 4 * SLICE_SECONDS
@@ -120,8 +120,8 @@ class Monitor:
                 runs = len(self.tracker.snapshot.runs)
                 slices = 1 + runs / _RUNS_PER_SLICE if runs else _SLICES_UNTIL_A_RUN
                 on_turn(self.tracker.advance(slices * SLICE_SECONDS))
-            # A full collection over thousands of runs would hold up a key for a quarter of a second. They have no
-            # cycles, so they are freed when they are replaced all the same.
+            # A full collection over thousands of runs would hold up a key. They have no cycles, so
+            # they are freed when they are replaced all the same.
             gc.freeze()
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             self._follow(on_turn)

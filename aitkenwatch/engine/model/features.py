@@ -42,7 +42,7 @@ _STALE_SHARE = 0.5
 class Features:
     """A *change* is a loss measured from the present level, and *units* are changes in the network's own measure.
 
-    Treat it as read-only: freezing it would slow a large sweep by a few percent.
+    Treat it as read-only: a frozen class is slower to make, and a sweep makes thousands.
     """
 
     smoothed: Smoothed

@@ -91,7 +91,7 @@ def fit_family(curves: Floats, ahead: Floats) -> Fits:
     rounding = 1e-9 * variance + 1e-16
     misfit = np.maximum(variance - explained**2, rounding)
     least = misfit.min(axis=-1, keepdims=True)
-    # Multiplying is several times as quick as a power.
+    # Multiplying is quicker than a power.
     weight = reduce(mul, [least / misfit] * (_EVIDENCE // 2))
     total = weight.sum(axis=-1)
 

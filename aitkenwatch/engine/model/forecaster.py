@@ -26,7 +26,7 @@ FULL_TRUST, NO_TRUST = 0.01, 0.03
 _REMEMBERED_CUTS = 64
 """Chosen: for each finished run, at 3 kB each. The live runs beside it all stand at cuts of their own."""
 _MOST_ROWS = 64
-"""Tuned: the arrays for more series than this would not stay in the processor's cache."""
+"""Chosen: the arrays for many more series than this would not stay in the processor's cache."""
 _DISTINCT_CUTS = 200
 """On long logs the cut moves in strides of this part of its length, so that a live run finds its replays again."""
 

@@ -65,7 +65,7 @@ class Mixture(NamedTuple):
         around_each = (self.centres - 2 * self.widths, self.centres, self.centres + 2 * self.widths)
         on_the_grid = self.mean[:, None] + self.spread[:, None] * _GRID
         values = np.sort(np.concatenate((on_the_grid, *around_each), axis=1), axis=1)
-        # The networks' own precision, in which this largest of all the sums is three times as quick.
+        # The networks' own precision, in which this largest of all the sums is quicker.
         single = Mixture(*(field.astype(np.float32) for field in self))
         under = single.chance_under(values.astype(np.float32))
         return np.array([np.interp(*row) for row in zip(chances, under, values, strict=True)])

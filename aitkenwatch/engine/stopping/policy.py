@@ -21,7 +21,7 @@ from aitkenwatch.engine.stopping.vetoes import Case, Test, first_veto
 EARLIER_CUTS = (0.985, 0.97, 0.94, 0.91, 0.87, 0.83)
 """Tuned: the shares of the log at which a stop is looked for, from the latest backwards."""
 RUNS_AT_ONCE = 64
-"""Tuned: deciding more runs together than this saves no more time, and holds more memory."""
+"""Chosen: enough runs to share the cost of each numpy call, and few enough to hold little memory."""
 _FEWEST_FOR_A_ROUGH_FORECAST = 2
 
 

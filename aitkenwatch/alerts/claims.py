@@ -3,14 +3,15 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from aitkenwatch.logs import format_of
 from aitkenwatch.logs.files.clutter import family_of
-from aitkenwatch.logs.runs.job_folders import JobFolder, is_watched, is_within, job_folders
+from aitkenwatch.logs.model.paths import folders_above, is_within
+from aitkenwatch.logs.runs.job_folders import JobFolder, is_watched, job_folders
 from aitkenwatch.monitor import RunStatus, Settings, Snapshot, State, snapshot_of
 from aitkenwatch.monitor.activity import LEAST_SILENCE_SEEN, SILENCE_UNKNOWN, SILENT_GAPS, densest
 from aitkenwatch.monitor.growth import UNIX_TIMES
@@ -62,12 +63,6 @@ def may_be_a_job(other: RunStatus, beside: RunStatus) -> bool:
     return other.grew and not beside.run.origin.is_named_by_folder
 
 
-def _folders_above(path: str) -> Iterator[str]:
-    while path != "/":
-        path = os.path.dirname(path)
-        yield path
-
-
 def _fresh_logs(folder: str) -> list[str]:
     fresh = []
     with suppress(OSError), os.scandir(folder) as entries:
@@ -99,7 +94,7 @@ class Claims:
             if not status.state.over:
                 for folder in job_folders(status.run):
                     self._looking_in[folder.path].append(status)
-                for above in _folders_above(status.run.folder):
+                for above in folders_above(status.run.folder):
                     self._below[above].append(status)
 
     @cached_property
@@ -111,6 +106,10 @@ class Claims:
 
     def _unread_rival(self, status: RunStatus, folder: str) -> str | None:
         """A job whose log has no point yet, or is not among the paths that are watched."""
+        view = status.run.origin.view
+        is_all_read = not view.has_exclusions and any(is_within(folder, root) for root in view.roots)
+        if is_all_read and status.run.origin.is_named_by_folder:
+            return None
         if folder not in self._fresh_logs:
             self._fresh_logs[folder] = [path for path in _fresh_logs(folder) if path not in self._logs_of_runs]
         unread, own = self._fresh_logs[folder], status.run.origin.logs
@@ -119,8 +118,6 @@ class Claims:
             for path in unread:
                 if family_of(path) in families:
                     return os.path.basename(path)
-        view = status.run.origin.view
-        is_all_read = not view.has_exclusions and any(is_within(folder, root) for root in view.roots)
         if not unread or is_all_read:
             return None
         others = _other_runs(own, unread=tuple(sorted(unread)), period=int(time.time() / REREAD_SECONDS))

@@ -3,7 +3,7 @@
 import os
 import time
 
-from aitkenwatch.engine import Forecaster, RunCurves, StopPolicy
+from aitkenwatch.engine import Forecaster, RunCurves
 from aitkenwatch.engine.stopping.policy import RUNS_AT_ONCE
 from aitkenwatch.monitor.history import History
 from aitkenwatch.monitor.settings import Settings
@@ -20,7 +20,7 @@ class Forecasts:
 
     def __init__(self, settings: Settings, roots: list[str], forecaster: Forecaster) -> None:
         self.settings = settings
-        self.policy = StopPolicy(tolerance=settings.tolerance, target=settings.target, forecaster=forecaster)
+        self.policy = settings.policy(forecaster)
         self.watched: dict[str, WatchedRun] = {}
         self.history = History(settings, roots, forecaster)
         self.sweeps = Sweeps(settings)

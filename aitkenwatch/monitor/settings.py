@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from aitkenwatch.engine import Forecaster, Tolerance
+from aitkenwatch.engine import Forecaster, StopPolicy, Tolerance
 from aitkenwatch.logs import ReadOptions
 
 
@@ -33,3 +33,6 @@ class Settings:
     def without_questions(self) -> "Settings":
         """All that a verdict may depend on."""
         return replace(self, baseline=None, deadline=None)
+
+    def policy(self, forecaster: Forecaster) -> StopPolicy:
+        return StopPolicy(tolerance=self.tolerance, target=self.target, forecaster=forecaster)

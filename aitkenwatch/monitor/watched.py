@@ -4,7 +4,7 @@ import logging
 import math
 from dataclasses import replace
 
-from aitkenwatch.engine import Forecast, Forecaster, Metric, RunCurves, StopPolicy, Verdict, forecast_of
+from aitkenwatch.engine import Forecast, Forecaster, Metric, RunCurves, Verdict, forecast_of
 from aitkenwatch.engine.figures import comparable_points
 from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.failures import missing_since
@@ -65,7 +65,7 @@ class WatchedRun:
         self.curves: RunCurves | None = None
         self.state = State.RUNNING
         self._settings = settings
-        self._policy = StopPolicy(tolerance=settings.tolerance, target=settings.target, forecaster=forecaster)
+        self._policy = settings.policy(forecaster)
         self._activity = Activity()
         self._finished = False
         self._failure: Exception | None = None

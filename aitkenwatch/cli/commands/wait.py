@@ -15,8 +15,9 @@ from aitkenwatch.cli.errors import SIGNAL_BASE, ExitCode
 from aitkenwatch.cli.headless import follow
 from aitkenwatch.cli.options import reading_options, run_argument, sweep_options
 from aitkenwatch.cli.values import natural, positive
+from aitkenwatch.logs.model.paths import is_within
 from aitkenwatch.logs.params import folder_around
-from aitkenwatch.logs.runs.job_folders import JobFolder, is_within, job_folders
+from aitkenwatch.logs.runs.job_folders import JobFolder, job_folders
 from aitkenwatch.monitor import RunStatus, Settings, Snapshot, snapshot_of
 from aitkenwatch.monitor.live import Monitor
 from aitkenwatch.views.words import plain

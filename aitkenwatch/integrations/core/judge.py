@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from aitkenwatch.engine import StopPolicy, forecast_of
+from aitkenwatch.engine import Forecaster, forecast_of
 from aitkenwatch.engine.stopping.decision import Decision
 from aitkenwatch.engine.stopping.probation import has_too_little_new
 from aitkenwatch.integrations.core.guard import say
@@ -30,7 +30,7 @@ class Judge:
         self._settings = settings
         self._unit = unit
         self._facts = facts
-        self._policy = StopPolicy(tolerance=settings.tolerance, target=settings.target)
+        self._policy = settings.policy(Forecaster())
         self._rows_judged = 0
         self._affordable_at = time.monotonic()
         self._has_complained = False

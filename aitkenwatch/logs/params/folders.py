@@ -2,22 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from os.path import basename, dirname, splitext
 
 from aitkenwatch.logs.model.names import is_generic
+from aitkenwatch.logs.model.paths import folders_above
 from aitkenwatch.logs.params import vocabulary
 from aitkenwatch.logs.params.kinds import REPEATS, ParamKind
 from aitkenwatch.logs.params.run_names import naming_of, naming_of_part
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 """Hydra puts each day's jobs in a folder of their own."""
-
-
-def _above(path: str) -> Iterator[str]:
-    while path != "/":
-        path = path.rpartition("/")[0] or "/"
-        yield path
 
 
 def _names_a_setting(folder: str) -> bool:
@@ -34,7 +29,7 @@ def _are_repeats(folder: str, keys: list[str]) -> bool:
 def _widened(folder: str, below: Mapping[str, list[str]]) -> str:
     """A folder that holds only a part of a sweep gives way to the next above it that holds more runs."""
     is_a_part = bool(_DAY.fullmatch(basename(folder))) or _names_a_setting(folder)
-    for parent in _above(folder):
+    for parent in folders_above(folder):
         if len(below[parent]) > len(below[folder]):
             return _widened(parent, below) if is_a_part or _are_repeats(folder, below[folder]) else folder
         is_a_part = is_a_part or _names_a_setting(parent)
@@ -45,9 +40,9 @@ def sweep_folders(keys: Collection[str]) -> dict[str, str]:
     """By each run's key, which is its absolute path. A run that is alone has none."""
     below = defaultdict(list)
     for key in keys:
-        for folder in _above(key):
+        for folder in folders_above(key):
             below[folder].append(key)
-    nearest = {key: next((it for it in _above(key) if len(below[it]) > 1), None) for key in keys}
+    nearest = {key: next((it for it in folders_above(key) if len(below[it]) > 1), None) for key in keys}
     widened = {folder: _widened(folder, below) for folder in set(nearest.values()) if folder}
     return {key: widened[folder] for key, folder in nearest.items() if folder}
 
@@ -67,7 +62,7 @@ def folder_around(path: str) -> str:
     if _DAY.fullmatch(basename(folder)):
         return dirname(folder)
     is_inside_a_run = _says_only(run, vocabulary.CONTAINERS | {"version"}) and not basename(run).isdigit()
-    for parent in _above(run):
+    for parent in folders_above(run):
         if _says_only(parent, vocabulary.CONTAINERS) and not basename(parent).isdigit():
             continue
         is_the_run = is_inside_a_run and (parent == dirname(run) or _says_only(parent, vocabulary.COUNTERS))

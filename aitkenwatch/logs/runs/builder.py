@@ -12,6 +12,7 @@ from aitkenwatch.logs.model.config import Config
 from aitkenwatch.logs.model.facts import NO_FACTS
 from aitkenwatch.logs.model.names import is_curve
 from aitkenwatch.logs.model.origin import Origin, View
+from aitkenwatch.logs.model.paths import is_within
 from aitkenwatch.logs.model.problems import Problem, ProblemKind
 from aitkenwatch.logs.model.run import Run
 from aitkenwatch.logs.model.sources import Link, Source
@@ -19,7 +20,6 @@ from aitkenwatch.logs.runs.config_files import read_configs
 from aitkenwatch.logs.runs.contents import Contents, contents_of
 from aitkenwatch.logs.runs.endings import facts_of_crash
 from aitkenwatch.logs.runs.grouping import RunFiles
-from aitkenwatch.logs.runs.job_folders import is_within
 from aitkenwatch.logs.runs.locations import RunLog
 from aitkenwatch.logs.runs.merging import merged, share_held
 from aitkenwatch.logs.runs.restarts import Stitcher

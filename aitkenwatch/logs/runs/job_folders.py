@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from aitkenwatch.logs import frameworks
 from aitkenwatch.logs.config.sections import is_foreign
+from aitkenwatch.logs.model.paths import is_within
 from aitkenwatch.logs.model.run import Run
 from aitkenwatch.logs.runs.configs import EVENT_FOLDERS
 
@@ -33,10 +34,6 @@ class JobFolder(NamedTuple):
     """If not, it is the folder above a logger's, or one that the config names, and any job under it may use it."""
     is_a_loggers: bool = False
     """Whether a logger made it for itself, so that a job is unlikely to look there."""
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.removesuffix("/") + "/")
 
 
 def _as_watched(path: str, roots: tuple[str, ...]) -> str | None:
